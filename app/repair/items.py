@@ -1,4 +1,4 @@
-"""Each version of an item once, with one class, and the newest version last."""
+"""Repair rules for items: each version is kept once, with one class, and the newest version comes last."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,17 +26,20 @@ class _Item:
     id: str
     first: int
     newest: Piece
-    """By the time of its check. The last in the log may be an older one, from another side."""
+    """The newest version by the time of its check. The last in the log may be an older one, from another side."""
     newest_digest: Digest
     last_digest: Digest
     versions: dict[str, list[tuple[Piece, str]]] = field(default_factory=dict)
-    """By hash: every side's lines, each with its content's hash."""
+    """By the version's hash, every side's lines for it, each with the hash of its content."""
     revisions: dict[Digest, Piece] = field(default_factory=dict)
 
     def repeated_by(self, side: Side, version: Body) -> Piece | None:
-        """A writer that had a version may record it again, for --since or since the source went back to it."""
+        """The earlier line that this version repeats, if any.
+
+        A writer that had seen a version may rightly record it again, for --since or because the source went back to it.
+        """
         content = version.get("content_hash", "")
-        # An earlier release took no hash of the content, which then matches any.
+        # An earlier release recorded no hash of the content. A missing hash matches any.
         lines = self.versions.get(version["hash"], [])[-_RECALLED:]
         same = [piece for piece, other in lines if other == content or not (other and content)]
         if side.is_merged_in:
@@ -56,7 +59,7 @@ def _text(item: Body) -> Body:
 
 
 def from_classification(classified: Body) -> ItemSeen:
-    """What is left of an item whose own line is lost."""
+    """Rebuild what can be known of an item from its classification, when the item's own line is lost."""
     known = {name: classified[name] for name in ItemSeen.model_fields if name in classified}
     return ItemSeen.model_validate(known | {"summary": classified.get("first_words", "")})
 
@@ -66,14 +69,14 @@ class ItemRepair:
         self._notes = notes
         self._log = log
         self._by_source: defaultdict[str, dict[str, _Item]] = defaultdict(dict)
-        """Each item is under the id that it has, or would have, once it is erased."""
+        """Each source's items, keyed by the id that the item has, or would have, once it is erased."""
         self._first: dict[int, int] = {}
         self._later: defaultdict[int, list[Piece]] = defaultdict(list)
         """By stable id, every side's lines for the item but the first."""
         self._classified: dict[int, int] = {}
         self._candidates: dict[str, tuple[int, str]] = {}
         self._other_texts: set[Piece] = set()
-        """Repeats whose text is not quite that of the version that is kept, so that no patch of them fits it."""
+        """Repeats whose text differs from the kept version's, so that a patch based on them would not apply."""
         self.event_ids: dict[str, str] = {}
         """For each candidate that is left out or renamed, the id of the one in the new log."""
         self.last_classified = 0
@@ -106,7 +109,7 @@ class ItemRepair:
                     self._other_texts.add(piece)
                 self._note(side, item, piece, _digest(kept))
                 raise RepeatError(same.new)
-            body = body | {"change": "backlog"}  # One side took it as known, and the other told of it.
+            body = body | {"change": "backlog"}  # One side had it as baseline, and the other as news.
         if body["change"] == "new" and item.first != position:
             body = body | {"change": "edited"}
         self._first[position] = item.first
@@ -115,7 +118,10 @@ class ItemRepair:
         return body
 
     def revised(self, side: Side, piece: Piece, body: Body) -> Body:
-        """A revision whose base is gone is noise or content, which the next check that sees it records again."""
+        """Drop the revisions that repeat another, or whose base is gone.
+
+        A revision holds only noise or content, which the next check that sees it records again.
+        """
         written, kept, first = {one["item_id"]: one.get("base") for one in piece.body["items"]}, [], 0
         for revision in body["items"]:
             item = self._by_source[body["source_id"]].get(erased_id(item_id := revision["item_id"]))
@@ -142,7 +148,7 @@ class ItemRepair:
         return body | {"change": item["change"]}
 
     def marked(self, side: Side, piece: Piece, body: Body) -> Body:
-        """A mark stops short of an edit that only the other side had, where it can."""
+        """Lower a mark's `through` where possible, so that it does not cover an edit that only the other side had."""
         if body.get("view") or body == piece.body:
             return body
         if not (items := sorted(set(body.get("items", ())))):
@@ -162,12 +168,12 @@ class ItemRepair:
         return body
 
     def newest_again(self) -> Iterator[ItemSeen]:
-        """Where an older version has come to stand last, the next check would take the newest for an edit."""
+        """Repeat each item's newest version if an older one now comes last, or the next check would see an edit."""
         for source_id, items in self._by_source.items():
             for item in items.values():
                 if item.newest_digest != item.last_digest and item.newest.new:
                     version = self._version(item.newest.new, item.id)
-                    change = "edited" if version.reason == "restless" else "baseline"  # That one was still to be told.
+                    change = "edited" if version.reason == "restless" else "baseline"  # Restless: not yet told.
                     again = {"source_id": source_id, "change": change, "check_id": "", "since": None, "streak": 1}
                     yield version.item.model_copy(update=again)
 

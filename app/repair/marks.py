@@ -1,4 +1,4 @@
-"""A mark on a whole view, as the items that its person saw. In the new log the view has the other side's too."""
+"""Rewriting a mark on a whole view as the items that its person saw. The new log's view has the other side's too."""
 
 from watchline.app.repair.new_log import in_memory
 from watchline.app.repair.pieces import Body, Piece
@@ -7,7 +7,7 @@ from watchline.events.triage import ItemsMarked
 
 
 def marked_by_views(side: Side) -> dict[Piece, list[int]]:
-    """It replays the side's own log, which no other part of a repair needs."""
+    """The items that each of this side's marks on a view changed. Only this step needs to replay a side's own log."""
     marks = [one for one in side.written if one.is_event and one.type == ItemsMarked.type and one.body.get("view")]
     if not marks:
         return {}

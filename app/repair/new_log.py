@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class RepeatError(GoneError):
-    """The event's fact is in the new log already: at this position, or in no one place."""
+    """The event's fact is in the new log already, at `position`. That is 0 if no single line holds the fact."""
 
     def __init__(self, position: int = 0) -> None:
         self.position = position
@@ -41,14 +41,14 @@ class NewLog:
         return len(self.lines)
 
     def add(self, line: bytes, *, is_old: bool = False) -> int:
-        """An earlier release's lines stay without a checksum, as far as they are as they were."""
+        """Append a line and return its position. An earlier release's unchanged lines at the start get no checksum."""
         self.lines.append(line)
         if (self._after or self.unsealed or not is_old) and checksums.is_ours(line):
             self.unsealed.append(line)
         return len(self.lines)
 
     def seal(self, timestamp: str, session: str, own_id: str = "") -> None:
-        """Given its old id, the checksum of lines that have not changed comes out as it was."""
+        """Append a checksum of the unsealed lines. With its old id and unchanged lines, it comes out as it was."""
         self.lines.append(checksums.seal(self.unsealed, self._after, timestamp, session, own_id))
         self._after, self.unsealed = checksums.id_of(self.lines[-1]), []
 

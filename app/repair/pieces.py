@@ -42,7 +42,7 @@ class Piece:
     """Its line in the file. For a hole, the line that follows it."""
     verdict: Verdict = Verdict.UNCOVERED
     type: str = ""
-    """Empty for another tool's line. For one that is lost, what it seems to have been."""
+    """The event's type. Empty for another tool's line. For a lost line, the type that it seems to have had."""
     timestamp: str = ""
     session: str = ""
     loss: str = ""
@@ -55,11 +55,11 @@ class Piece:
     cause: "Piece | None" = None
     """For a classification, its item. For an item that is lost, its classification."""
     has_true_range: bool = False
-    """For a report: it ends where it stands."""
+    """For a report: whether its range ends at the report's own place in the log."""
     new: int = 0
-    """Where its fact is in the new log. 0 if nowhere."""
+    """The position of its fact in the new log, or 0 if the fact is not there."""
     reach: int = 0
-    """The new log's length once it has been dealt with."""
+    """The new log's length just after this piece was handled."""
 
     @property
     def body(self) -> Body:
@@ -68,7 +68,7 @@ class Piece:
 
     @property
     def is_event(self) -> bool:
-        """Whether it is one of Watchline's that can be used."""
+        """Whether it is a usable Watchline event."""
         return bool(self.type) and not self.loss
 
     @property
@@ -76,12 +76,12 @@ class Piece:
         return self.type == LogChecksum.type and not self.loss
 
     def is_with(self, other: "Piece") -> bool:
-        """Whether both are of one append."""
+        """Whether both pieces were written by the same append."""
         return bool(self.timestamp) and (self.timestamp, self.session) == (other.timestamp, other.session)
 
 
 class Fork(NamedTuple):
-    """The append that begins with this piece was not made after the one above it."""
+    """Marks a piece that begins an append whose writer had not seen the append above it in the file."""
 
     follows: Piece | None
     """The last checksum that its writer saw."""
@@ -92,7 +92,7 @@ class Fork(NamedTuple):
 class Pieces:
     all: list[Piece] = field(default_factory=list)
     by_line: list[Piece] = field(default_factory=list)
-    """What a writer who read the file as it is now found at each position."""
+    """The piece at each line of the file as it is now, which is what a later writer's positions refer to."""
     notes: list[RepairNote] = field(default_factory=list)
 
 
@@ -116,7 +116,7 @@ def read_pieces(lines: Iterable[bytes]) -> Pieces:
             found.notes.append(RepairNote(number, "it has run together with another line or with NULs, and is parted"))
         found.all += (Piece(part, number, is_fragment=len(parts) > 1) for part in parts)
         found.by_line.append(found.all[-1])
-    found.all += ancestor  # With no end to it, it is not known to be one.
+    found.all += ancestor  # The diff3 section never ended, so these may be ordinary lines.
     audit = _judge(found.all)
     if any([_restore(found), _drop_doubles(found)]):
         audit = _judge(found.all)
@@ -124,7 +124,7 @@ def read_pieces(lines: Iterable[bytes]) -> Pieces:
         _describe(piece)
     for piece, following in pairwise(found.all):
         if piece.verdict is Verdict.TORN and piece.is_with(following):
-            piece.verdict = Verdict.UNCOVERED  # Its append went on, so it was cut later.
+            piece.verdict = Verdict.UNCOVERED  # Its append continued, so the line was cut after it was written.
     found.all = list(_with_holes_and_forks(found.all, audit))
     return found
 
@@ -186,7 +186,10 @@ def _restore(found: Pieces) -> bool:
 
 
 def _drop_doubles(found: Pieces) -> bool:
-    """Only a checksum can show that a line of ours was meant to be there twice. Another tool may repeat itself."""
+    """Remove the doubled lines, and return whether there were any.
+
+    A Watchline line may stand twice only if a checksum lists it twice. Another tool's lines may repeat.
+    """
     first: dict[bytes, Piece] = {}
     doubles = set()
     for block, sums in _blocks(found.all):
@@ -230,7 +233,7 @@ def _with_holes_and_forks(pieces: list[Piece], audit: checksums.Audit) -> Iterat
         is_whole = missing.isdisjoint(block) and all(piece.verdict is not Verdict.DAMAGED for piece in block)
         holes = {} if is_whole else _holes_before(block, sums)
         if not (is_whole or holes) and all(piece.verdict not in (Verdict.DAMAGED, Verdict.STRAY) for piece in block):
-            # The checksum before this one is gone: alone, or with its append, whose length is not known.
+            # The previous checksum is missing, either alone or with its whole append, whose length is unknown.
             above = [piece for piece in block[: block.index(first)] if piece.type]
             if not above or above[-1].is_event:
                 holes = {first: [hole(first.line, LogChecksum.type)] if above else [hole(first.line), hole(first.line)]}
@@ -242,7 +245,7 @@ def _with_holes_and_forks(pieces: list[Piece], audit: checksums.Audit) -> Iterat
 
 
 def _holes_before(block: list[Piece], sums: list[int]) -> dict[Piece, list[Piece]]:
-    """One for each line that the checksum lists, and that is not there even as a damaged line."""
+    """A hole for each line that the checksum lists and that is missing altogether, keyed by the piece after it."""
     gone, holes, damaged, listed = set(_unmatched(block, sums)), {}, 0, deque(sums)
     for piece in block:
         damaged += piece.verdict is Verdict.DAMAGED

@@ -40,7 +40,7 @@ from watchline.events.work import (
 from watchline.store.checksums import Verdict
 
 Rule = Callable[[Side, Piece, Body], Body]
-"""Takes an event whose positions are those of the new log. It may change it, or raise `RepeatError` or `GoneError`."""
+"""Takes an event with the new log's positions. Returns it, perhaps changed, or raises `RepeatError` or `GoneError`."""
 
 _CHANGED_BY_A_REPAIR = {"source_id", "renamed_from", "event_id", "report_id", "mode", "change", "view"}
 _ADVICE = {
@@ -52,20 +52,20 @@ _SEND_AGAIN = "{} is a push source, which Watchline cannot read again; have its 
 
 
 class Rebuild:
-    """`untrue` has the lines that an earlier attempt showed to contradict the log, each with its problem."""
+    """Writes the new log. `untrue` has the problem of each line that an earlier attempt found to contradict it."""
 
     def __init__(self, log: NewLog, pieces: Pieces, untrue: Mapping[int, str], now: str) -> None:
         self.log = log
         self.notes = pieces.notes
         self.origins: dict[int, int] = {}
-        """By position in the new log, the line of the original."""
+        """For each position in the new log, the line of the original that it came from."""
         self.first_moved = 0
         """The first line of the original that has another position now."""
         self._untrue = untrue
         self._copies = 1
         self._now, self._session = now, f"watchline-{secrets.token_hex(4)}"
         self._latest = next((piece.timestamp for piece in pieces.all if piece.is_event), now)
-        """The time of the last event, for a line that stands in for one. `replay --to` reads times in order."""
+        """The last event's time, for a line that replaces a removed one: `replay --to` needs times in order."""
         self._counts = Counter(restored=sum(piece.is_restored for piece in pieces.all))
         self._models = payloads()
         self._facts: dict[object, Piece] = {}
@@ -198,7 +198,7 @@ class Rebuild:
         piece.text, piece.loss, piece.is_restored = encode(item, piece.timestamp, piece.session), "", True
 
     def _refuse_copy(self, side: Side, piece: Piece) -> None:
-        """After an earlier repair, two sides may hold one event, each with its own positions in it."""
+        """Raise RepeatError if another side had this event. After an earlier repair, its positions may differ."""
         if piece.type == ItemSeen.type or not (piece.type or b'"timestamp"' in piece.text):
             return
         key: object = piece.text.rstrip()
@@ -257,15 +257,16 @@ class Rebuild:
 
 
 def _respaced(piece: Piece) -> bytes:
-    """If git found a moved line in a clone that lacks the repair, it would weave the two histories together.
+    """The line with a space added, so that git cannot match a moved line with its original in an unrepaired clone.
 
-    Editors strip a space at the end of a line, which a checksum would take for damage.
+    Git would then interleave the two histories. In an event the space goes before the last brace, since editors
+    strip a space at the end of a line, and a checksum would take that for damage.
     """
     return piece.text.rstrip()[:-1] + b" }" if piece.type else piece.text + b" "
 
 
 def _is_lost(piece: Piece) -> bool:
-    """Whether it may have held anything. What a crash cut short was never recorded, and is done again."""
+    """Whether an event may have been lost here. A line cut short by a crash was never recorded, and is redone."""
     return bool(piece.loss) and not piece.cause and piece.verdict is not Verdict.TORN and piece.type != LogChecksum.type
 
 

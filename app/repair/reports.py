@@ -1,4 +1,4 @@
-"""Reports that follow one another, each with an id of its own and counts that are true of its range."""
+"""Repair rules for reports: their ranges follow one another, their ids are unique, and their counts are right."""
 
 from collections import Counter
 from functools import partial
@@ -20,7 +20,7 @@ class ReportRepair:
         self.batches: list[Batch] = []
         """The checks in the quiet reports that are left out."""
         self.last_change = 0
-        """The last position at which the new log is not as its writers saw it."""
+        """The last position at which the new log differs from what its writers saw."""
 
     def published(self, side: Side, piece: Piece, body: Body) -> Body:
         first, last = self._reported + 1, body["to"] if piece.has_true_range else len(self._log)
@@ -30,7 +30,7 @@ class ReportRepair:
         if report != piece.body or self.last_change >= first:
             report = self._log.read(partial(_counted, report))
         if "quiet" in report and any(map(report.get, ("surfaced", "skipped", "muted", "damped"))):
-            # It has no file, so another side's items are left to the next report.
+            # A quiet report has no file, so the other side's items are left for the next report.
             self.batches += [Batch.model_validate(report["unchanged"])] if "unchanged" in report else []
             raise RepeatError
         day, _, number = body["report_id"].rpartition("-")
@@ -53,7 +53,7 @@ class ReportRepair:
 
 
 def without_lost_wording(side: Side, report: Body) -> Body:
-    """A quiet report takes its title and notes from an earlier one, and can do without them."""
+    """Drop a quiet report's reference to an earlier report's title and notes, if that earlier report is lost."""
     if not (like := (report.get("quiet") or {}).get("like")) or ((earlier := side.at(like)) and earlier.new):
         return report
     return report | {"quiet": {name: value for name, value in report["quiet"].items() if name != "like"}}

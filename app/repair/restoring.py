@@ -1,4 +1,4 @@
-"""A damaged line as it was written, where its checksum can show that."""
+"""Restoring a damaged line from its checksum."""
 
 import re
 from zlib import crc32
@@ -12,13 +12,13 @@ _BY_TOP_BYTE = {effect >> 24: bits for bits, effect in enumerate(_EFFECTS)}
 
 
 def restored(line: bytes, position: int, checksum: int) -> bytes | None:
-    """The event that has this CRC-32, if only one byte was changed, or only the end of a report's range."""
+    """The original line with this CRC-32, if only one byte or a report's `to` was changed. Otherwise None."""
     guesses = (_with_one_byte_changed(line, checksum), re.sub(rb'"to":\d+', b'"to":%d' % (position - 1), line, count=1))
     return next((one for one in guesses if crc32(one) == checksum and isinstance(decode(position, one), Event)), None)
 
 
 def _with_one_byte_changed(line: bytes, checksum: int) -> bytes:
-    """A CRC is linear, so the difference can be run backwards through the line until one byte explains it."""
+    """Undo a change to one byte. A CRC is linear, so the difference is run backwards until one byte explains it."""
     difference = crc32(line) ^ checksum
     for at in reversed(range(len(line))):
         if bits := _BITS.get(difference):

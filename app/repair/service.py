@@ -36,7 +36,7 @@ class Repair(NamedTuple):
 
 
 def planned(read: Callable[[], Iterable[bytes]], original: str, now: str) -> Repair:
-    """The result passes `log verify`: an event that it objects to is left out, and the log is made again."""
+    """Build a repaired log that passes `log verify`. If an event fails that, the log is built again without it."""
     untrue: dict[int, str] = {}
     for _ in range(_ATTEMPTS):
         pieces = read_pieces(read())
@@ -62,7 +62,7 @@ def needs_repair(app: Watchline) -> bool:
 
 
 def preview(app: Watchline) -> Repair:
-    """It takes no lock and writes nothing."""
+    """Plan a repair, without taking a lock or writing anything."""
     return planned(app.existing_store().lines, _name(app.workspace), times.stamp(times.now()))
 
 
@@ -85,7 +85,7 @@ def repair(app: Watchline) -> Repair:
 
 
 def finish(app: Watchline) -> bool:
-    """Make the files that come from the log, if a repair has yet to. It may be one that was interrupted."""
+    """Rebuild the files that derive from the log, if a repair has not yet done so, as after an interruption."""
     workspace = app.workspace
     if not (unfinished := _unfinished(workspace)).exists():
         return False
@@ -100,7 +100,7 @@ def finish(app: Watchline) -> bool:
 
 
 def _keep_both_sides(path: Path) -> None:
-    """Every run appends to this file too, so it has a conflict whenever the log has."""
+    """Remove git's conflict markers from a file. Every run appends to it too, so it conflicts whenever the log does."""
     if path.is_file():
         with rewriting_file(path) as file:
             if markers := set(audit(map(line_text, file.lines())).positions(Verdict.MARKER)):
@@ -108,7 +108,7 @@ def _keep_both_sides(path: Path) -> None:
 
 
 def _unfinished(workspace: Workspace) -> Path:
-    """It lists the ids that the reports had before, so that the files of those that have another id can go."""
+    """The file that marks an unfinished repair. It lists the old report ids, so that their files can be deleted."""
     return workspace.lock("repair").with_suffix(".unfinished")
 
 

@@ -17,7 +17,7 @@ from watchline.events.report_events import ReportPublished
 from watchline.store.checksums import Verdict
 
 _FEW, _MANY = 3, 1000
-"""How many lines may be missing on the word of one event alone: with no damaged line near, and with one."""
+"""How many missing lines one event is enough to prove: `_FEW` with no damaged line nearby, `_MANY` with one."""
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class Side:
     base: int = 0
     lines: list[Piece] = field(default_factory=list)
     inherited: int = 0
-    """How many of `lines` it found there. If any, it is no other copy, but the file after a merge or after damage."""
+    """How many of `lines` were there already. If any, this side is the same file, continued after a merge or damage."""
     is_base_certain: bool = True
     confirmed: int = 0
     """Its positions are known to be right up to here."""
@@ -52,7 +52,7 @@ class Side:
         return side.lines[position - side.base - 1] if side.base < position <= side.top else None
 
     def sees(self, piece: Piece) -> bool:
-        """Whether its writers had that line."""
+        """Whether this side's writers had seen that line."""
         return bool(self.inherited) or piece in (self.at(piece.own), self.at(piece.line))
 
     def put(self, position: int, pieces: list[Piece]) -> None:
@@ -82,12 +82,12 @@ class _SideFinder:
         self.sides = [Side()]
         self._by_line = pieces.by_line
         self._conflicts: list[tuple[Side, int]] = []
-        """For each that is open, the copy and the position at which it began."""
+        """For each open conflict, the side and the position at which it began."""
         self._items: dict[int, Piece] = {}
         self._classified: set[Piece] = set()
         self._unique: dict[tuple[str, object], Piece] = {}
         self._suspected: tuple[Piece, Side, int, int] | None = None
-        """Where lines are missing, if a second event says the same: on which side, since when, and how many."""
+        """Missing lines that a second event must confirm: the place, the side, its `confirmed`, and the shift."""
         self._opened: Piece | None = None
 
     @property
@@ -98,7 +98,7 @@ class _SideFinder:
         if piece.verdict is Verdict.MARKER:
             return self._marker(piece)
         if piece.is_fragment and piece.loss and piece.verdict is not Verdict.DAMAGED:
-            return None  # Another line ran on from it, so it never had a position.
+            return None  # The next line was written straight after this fragment, so it never had a position.
         if piece.fork:
             self._fork(piece.fork)
         elif piece.type == LogOpened.type and self._opened and self._side.sees(self._opened) and not piece.loss:
@@ -147,7 +147,7 @@ class _SideFinder:
             self._check_other(piece, model, piece.body)
 
     def _check_other(self, piece: Piece, model: type[Payload], body: Body) -> None:
-        """An event that names one other, and has that one's unique value, shows where that one stood."""
+        """Confirm or correct positions from an event that names another both by position and by a unique value."""
         named = [position for _, position in positions_in(model, body)]
         if not named:
             self._unique.update({(name, body[name]): piece for name in unique_fields(model)})
@@ -189,7 +189,10 @@ class _SideFinder:
             self._side.confirmed = piece.own
 
     def _is_in_place(self, report: Piece, last: int) -> bool:
-        """Its writer may not have seen a cut line, or one that another tool had just appended."""
+        """Whether a report's range ends at the report, but for lines that its writer may not have seen.
+
+        Those are its own append's lines, a line that was cut short, and one that another tool had just appended.
+        """
         between = (self._side.at(position) for position in range(last + 1, report.own))
         return last < report.own and all(
             one and (one.is_with(report) or one.verdict is Verdict.TORN or not (one.type or one.loss))
@@ -220,7 +223,7 @@ class _SideFinder:
         return False
 
     def _shift(self, target: Piece, position: int) -> None:
-        """Something between the last confirmed line and the target has moved the target from this position."""
+        """Correct the positions, given that `target` was written at `position`. The cause lies after `confirmed`."""
         side, surplus = self._side, target.own - position
         if target.own <= side.confirmed or side.at(target.own) is not target:
             return
@@ -249,7 +252,7 @@ class _SideFinder:
         self._side.confirmed = position
 
     def _rebase(self, side: Side, surplus: int) -> None:
-        """The lines with no checksum around the fork were not all the other side's."""
+        """Move the side's base by `surplus`: lines with no checksum near the fork were assigned to the wrong side."""
         above, lines = self.sides[-2].lines, side.lines
         while surplus < 0 and above and above[-1].verdict is not Verdict.SOUND:
             lines, surplus = [above.pop(), *lines], surplus + 1
@@ -292,6 +295,6 @@ class _SideFinder:
 
 
 def _session_starts(pieces: list[Piece]) -> list[int]:
-    """Where another command begins to write. A `kfm-candidate` has a session of its own, which is none."""
+    """The indexes at which another command begins to write. A `kfm-candidate`'s session id is no command's."""
     ours = [(at, piece.session) for at, piece in enumerate(pieces) if piece.session.startswith("watchline-")]
     return [at for (_, earlier), (at, session) in pairwise(ours) if session != earlier]

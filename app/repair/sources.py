@@ -1,4 +1,4 @@
-"""Sources: one id for each, and a cursor from which the next check misses nothing."""
+"""Repair rules for sources: each has one id, and a cursor from which the next check misses nothing."""
 
 import secrets
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ class _Loss(NamedTuple):
 
     @property
     def start(self) -> str | None:
-        """What a feed's first check lost is told by the next. A watch is not given it again."""
+        """The start of the gap. A lost first check leaves a gap only for a watch: a feed lists its entries again."""
         return self.before.covered_at or (self.before.listed_at if self.before.is_watch else None)
 
 
@@ -46,7 +46,7 @@ class SourceRepair:
         self._items = items
         self._renames: list[tuple[Piece, str, str]] = []
         self._names: dict[str, str] = {}
-        """The ids that another side has changed, as this side knows them."""
+        """The renames that this side has not seen, from the id that it uses to the new id."""
         self._listed: dict[str, Body] = {}
         self._freshest: dict[int, SourceState] = {}
         self._losses: dict[int, list[_Loss]] = {}
@@ -88,7 +88,7 @@ class SourceRepair:
         """Take note of lines that are lost one after another, given their neighbours."""
         is_one = len(lost) == 1 and b"\0" not in lost[0].text
         kinds = {lost[0].type} if is_one else {""}
-        # A check's items are followed by the end of that check, so a single lost item is of the source below it.
+        # A check's items are followed by its closing event, so a single lost item belongs to the next line's source.
         source_id = self._source_of(below)
         is_all = not is_one and not (above and below and above.is_with(below) and self._source_of(above) == source_id)
         may_be_items = is_all or bool(source_id and kinds & {"", ItemSeen.type})
@@ -114,7 +114,7 @@ class SourceRepair:
         for source in state.sources.all():
             if not source.id:
                 continue
-            # A lost line may have ended these, and a silence that nobody asked for is the worse mistake.
+            # A lost line may have ended the pause or the mute, and staying silent by mistake is the worse error.
             if (source.key, source.paused_at) in self._switches:
                 yield SourceResumed(source_id=source.id)
             if (source.key, source.muted_at) in self._switches:
@@ -145,7 +145,7 @@ class SourceRepair:
 
 
 def _reading_again(source: SourceState, losses: list[_Loss]) -> Cursor:
-    """With no validators the whole document is read, and a watch goes back to where it stood before the loss."""
+    """A cursor that makes the next check read again: no ETag or date, and the watermark from before the loss."""
     cursor = {name: value for name, value in source.cursor.items() if name in ("extractor", WATERMARK)}
     if marks := [mark for loss in losses if (mark := loss.before.watermark) is not None]:
         cursor[WATERMARK] = min(marks)

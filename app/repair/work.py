@@ -1,4 +1,4 @@
-"""Routes and subscribers: nothing is sent again that either side sent, and nothing is passed over that neither did."""
+"""Repair rules for routes and subscribers: what either side sent is not sent again, and what neither sent still is."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ class WorkRepair:
         self._held: defaultdict[str, set[int]] = defaultdict(set)
         self._delivered: dict[tuple[str, int], int] = {}
         self._also_told: dict[int, list[int]] = {}
-        """By a digest's position, the items that it has lost to another side's message."""
+        """By a digest's position, all its original items, if some were dropped because another side had sent them."""
         self._sent_otherwise: set[tuple[str, int]] = set()
         self._checkpoints: dict[tuple[str, str], int] = {}
         self._shared = self._others = self._unseen_item = 0
@@ -29,7 +29,7 @@ class WorkRepair:
         """Whether an event has been found twice. Until then the router's decisions stand as they are."""
 
     def enter(self, shared: int, last_classified: int) -> None:
-        """A side begins, which has not seen the new log after the position `shared`."""
+        """Begin a side, whose writers had not seen the new log after the position `shared`."""
         self._shared, self._others = shared, len(self._log)
         self._unseen_item = last_classified if last_classified > shared else 0
 
@@ -38,7 +38,7 @@ class WorkRepair:
         if side.is_merged_in and self._filters.get(route) == chosen:
             raise RepeatError
         if side.is_merged_in and route not in self._filters and chosen.get("has_digests") and self._unseen_item:
-            # The items that wait for its digest may be kept as the other side's, which stand before it.
+            # Items that wait for the route's digest may be kept as the other side's lines, which come before this one.
             body = body | {"start": min(body.get("start") or self._others, self._shared + 1)}
         self._filters[route] = chosen
         self._decided.setdefault(route, (body.get("start") or len(self._log) + 1) - 1 or 1)
@@ -78,7 +78,7 @@ class WorkRepair:
         return body
 
     def subscribed(self, side: Side, piece: Piece, body: Body) -> Body:
-        """A group stays before the first event that it has had on neither side."""
+        """Move a group's position back to before the first event that it received on neither side."""
         group, position = (body["event_type"], body["group"]), body["position"]
         if side.is_merged_in:
             reached = self._checkpoints.get(group, 0)
@@ -92,7 +92,7 @@ class WorkRepair:
         return body | {"position": position}
 
     def sent_already(self, state: ReadModel) -> Iterator[WorkReleased]:
-        """End the messages that wait or are parked on one side, and that the other has sent."""
+        """Discard the messages that wait or are parked on one side, and that the other side has sent."""
         sent = self._sent_otherwise | self._delivered.keys()
         for consumer, position, *_ in (*state.work.parked(), *state.work.waiting()):
             digest = state.log.event_of(DigestMade, position)
@@ -116,7 +116,7 @@ class WorkRepair:
         return held
 
     def _through(self, routes: Iterable[str], through: int) -> int:
-        """A side has not decided on the other side's items. The router then looks again, and skips what is told."""
+        """Lower `through` to before the other side's items. The router then looks again, and skips what was sent."""
         waiting = [at for route in routes if (at := self._decided.get(route, through)) < self._unseen_item]
         through = min([through, *(max(at, self._shared, 1) for at in waiting)])
         for route in routes:
@@ -125,5 +125,5 @@ class WorkRepair:
 
 
 def _changed(body: Body, **fields: object) -> Body:
-    """A field that is empty stays out of the log."""
+    """The body with these fields set. An empty field is not added, so that it stays out of the log."""
     return body | {name: value for name, value in fields.items() if value or name in body}
