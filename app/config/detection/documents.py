@@ -33,10 +33,10 @@ _NO_END = "the page has no end tag, so a copy that is cut off cannot be told fro
 @dataclass(frozen=True)
 class DetectedDocument:
     text: str
-    """With no secret in it. A PDF has none."""
+    """The document's text, with secrets removed. Empty for a PDF."""
     media_type: str
     feeds: list[Candidate]
-    """Those that it advertises."""
+    """The feeds that it advertises."""
     not_a_feed: SourceError
 
     @property
@@ -50,14 +50,14 @@ class DetectedDocument:
 
 
 def _starts_bare(text: str) -> bool:
-    """HTML lets a page leave out `html`, `head` and `body`."""
+    """Whether it is a page that leaves out `html`, `head` and `body`, as HTML allows."""
     return bool(_PAGE_PART.match(text)) and not _has_feed_root(text)
 
 
 def watches_for(url: str, document: DetectedDocument, rendered: str = "") -> list[Candidate]:
-    """Best first. `rendered` is a page as its scripts leave it.
+    """The watches that could follow a document, best first. `rendered` is the page after its scripts have run.
 
-    Raises SourceError for what is broken, or is an error in place of what was asked for.
+    Raises SourceError if the document is broken, or is an error message instead of what was asked for.
     """
     parts = urlsplit(recorded_address(url))
     title = unquote(parts.netloc.rpartition("@")[2].removeprefix("www.") + parts.path.rstrip("/"))
@@ -78,7 +78,7 @@ def _for_page(url: str, text: str, rendered: str, address: str) -> list[Candidat
     page, render = study_page(rendered or text), bool(rendered)
     if not page.proposals:
         raise SourceError(_NEEDS_SCRIPTS if page.may_need_scripts and not render else "the page has no text to watch")
-    # One that stops inside a tag is cut off, and its check says so.
+    # A page that stops inside a tag is cut off, not open-ended, and its check reports that.
     is_open_ended = not (parse_page(text)[1] if render else page.has_end) and text.rfind("<") < text.rfind(">")
     extra = {key: True for key, is_set in (("render", render), ("open_ended", is_open_ended)) if is_set}
     note = _NO_END if is_open_ended else _LITTLE_TEXT if page.may_need_scripts and not render else ""

@@ -9,16 +9,16 @@ from watchline.app.config.detection.outline import DATE, HEADINGS, Node
 from watchline.producers.parsing.dates import parse_date
 
 RELEASE = re.compile(r"(?i)(?:\S+ ){0,3}?\W{0,2}(?:v?\d+\.\d+|v\d+\b|[a-z]{2,8}-(?:\d{2,4}-\d+|\w{4}-\w{4}-\w{4}))")
-"""A title that starts with a version, or with an advisory's number."""
+"""Matches a title that starts with a version, or with an advisory's number."""
 
 _SAMPLE = 40
 _NODES_OF_AN_ITEM = 300
 _MOST = 0.7
 _DATE_CHARS = 120
 _LAST_LINK = "a:last-of-type"
-"""For a title that follows a link to its category."""
+"""Selects a title that follows a link to its category."""
 _FLEETING_LINK = re.compile(r"^javascript:|#(?:id|_|section-?)?\d*$")
-"""Such as Sphinx's "#id1", which is always the newest entry."""
+"""Matches a link that will not stay with its item, such as Sphinx's "#id1", which is always the newest entry."""
 
 _Picked = Sequence[Node | None]
 """One element of each item, or None where it has none."""
@@ -73,7 +73,7 @@ def _first_matches(insides: Sequence[list[Node]]) -> dict[str, _Picked]:
     found: defaultdict[str, list[Node | None]] = defaultdict(lambda: [None] * len(insides))
     for number, inside in enumerate(insides):
         item = inside[0]
-        # A table's columns have no other name.
+        # A table's columns can be selected only by number.
         cells = (one for one in inside if one.tag == "td" and one.parent is item)
         columns = {cell: [f"td:nth-of-type({column})"] for column, cell in enumerate(cells, 1)}
         for node in inside:
@@ -103,14 +103,14 @@ def _are_one(link: Node | None, title: Node | None) -> bool:
 
 
 def _tell_apart(links: _Picked, titles: list[str]) -> bool:
-    """Whether items with different titles have different links, which will stay theirs."""
+    """Whether items with different titles have different links, and links that will not change."""
     pairs = {(link.href, title) for link, title in zip(links, titles, strict=True) if link and link.href}
     hrefs = {href for href, _ in pairs}
     return len(hrefs) == len(pairs) > len(links) / 2 and not any(map(_FLEETING_LINK.search, hrefs))
 
 
 def _as_titles(nodes: _Picked) -> float:
-    """How well these would do as the items' titles. One that is repeated counts once."""
+    """A score for how well these nodes would do as the items' titles. A repeated text counts once."""
     return sum({node.words(): _as_title(node) for node in nodes if node and node.chars}.values()) / len(nodes)
 
 
@@ -129,6 +129,6 @@ def _as_title(node: Node) -> float:
 
 
 def _as_dates(nodes: _Picked) -> float:
-    """The share that read as dates, less a little for other words beside them."""
+    """The share of the nodes that read as dates, less a little for other words beside the date."""
     dated = [node for node in nodes if node and node.dates and node.chars < _DATE_CHARS and parse_date(node.words())]
     return sum(1 - node.chars / 1000 for node in dated) / len(nodes)

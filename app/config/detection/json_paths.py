@@ -56,7 +56,7 @@ class _Leaf(NamedTuple):
 
 
 def study_json(document: object) -> tuple[str, list[tuple[str, dict[str, str]]]]:
-    """Its title, if it has one, and each proposal's label and keys, best first. An error object is a `SourceError`."""
+    """The document's title, if any, and each proposal's label and keys, best first. Raises SourceError for an error."""
     if said := stated_error(document) or _unstated_error(document):
         raise SourceError(f"the API answers with an error: {title_from(text_of(said, plain))}")
     if document == {}:
@@ -78,7 +78,7 @@ def _last_word(key: str) -> str:
 
 
 def _children(path: str, value: dict[str, object]) -> Iterator[tuple[str, str, object]]:
-    """A key that would need escapes, or could be taken for a `${NAME}`, is passed over."""
+    """Each member's path, key and value. A key that would need escapes, or could be read as `${NAME}`, is skipped."""
     for key, child in islice(value.items(), _KEYS_OF_AN_OBJECT):
         if re.fullmatch(r"[A-Za-z_]\w{0,80}", key, re.ASCII):
             yield f"{path}.{key}", key, child
@@ -87,7 +87,7 @@ def _children(path: str, value: dict[str, object]) -> Iterator[tuple[str, str, o
 
 
 def _unstated_error(document: object) -> object:
-    """Such as `{"message": "Not Found", "documentation_url": …}`, which has no key that says "error"."""
+    """The document, if it is an error with no "error" key, such as `{"message": "Not Found"}`."""
     if not isinstance(document, dict) or len(document) > 10:
         return None
     named = {_plain_key(key): value for key, value in document.items() if value not in (None, "")}
@@ -99,7 +99,7 @@ def _unstated_error(document: object) -> object:
 
 
 def _lists(document: object) -> Iterator[tuple[float, str, list[object], bool]]:
-    """Each array, and each object of records by their keys, with its score. From 1 up, it is what the API is for."""
+    """Each array, and each object that maps keys to records, with a score. 1 or more means the API's main content."""
     pending: deque[tuple[str, str, object, int]] = deque([("$", "items", document, 0)])
     is_record = isinstance(document, dict) and all(usual_parts(document)[part] for part in ("item_id", "item_link"))
     size = len(repr(document))
@@ -180,7 +180,7 @@ def _parts(members: list[object], is_map: bool) -> dict[str, str]:
         return "[0]" not in leaf.path
 
     def is_an_id(leaf: _Leaf, values: list[object]) -> bool:
-        """A tag's commit may soon be another tag's too."""
+        """Whether the values could be ids. A tag's commit cannot: another tag may soon point to it too."""
         return is_own(leaf) and len({*values}) == len(values) and not leaf.path.startswith(("$.commit.", "$.target."))
 
     if not is_map:

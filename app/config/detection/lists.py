@@ -17,21 +17,21 @@ _ARTICLE_CHARS = 1500
 _SHORT_ARTICLE_CHARS = 400
 _SENTENCE_CHARS = 100
 _BARE = re.compile(r"(?:(?:div|section) > ){2,}div")
-"""It would match whatever the layout gains."""
+"""Matches a selector of bare `div`s and `section`s, which would also pick whatever is later added to the layout."""
 _POST = re.compile(r"(?i)\b(?:article|post|entry)")
 _NUMBERED = re.compile(r"\d{1,2}(?:\.\d{1,2})*\.? +\w")
 
 
 class PageList(NamedTuple):
     keys: dict[str, str | bool]
-    """Those of a page watch."""
+    """The keys of the page watch that would follow this list."""
     items: list[Node]
     is_convincing: bool
-    """Whether the page is there for this list, more than for its text."""
+    """Whether this list, and not the page's text, is the page's main content."""
 
 
 def find_lists(nodes: list[Node], title: str, count: int) -> list[PageList]:
-    """The likeliest lists, best first. None of them is another's items at a different depth."""
+    """The likeliest lists, best first. No two of them are the same items at different depths."""
     judge = _Judge(nodes, title)
     rated = [
         (*judge.rate(items), selector, items) for selector, items in _groups(nodes) if not _BARE.fullmatch(selector)
@@ -49,7 +49,7 @@ def find_lists(nodes: list[Node], title: str, count: int) -> list[PageList]:
 
 def _described(nodes: list[Node], selector: str, items: list[Node], is_convincing: bool) -> PageList:
     rows = [item for item in items if any(child.tag == "td" for child in item.children)]
-    if 0 < len(rows) < len(items):  # The others name the columns.
+    if 0 < len(rows) < len(items):  # The other rows are column headers.
         selector, items = f"{selector}:has(td)", rows
     return PageList({"items": selector, **item_keys(nodes, items)}, items, is_convincing)
 
@@ -87,7 +87,7 @@ def _groups(nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
 
 
 def _frailty(selector: str) -> tuple[int, int]:
-    """Each step can break in a redesign, and a selector that names nothing will match more than it should."""
+    """A sort key, sturdiest first. Each step can break in a redesign, and a selector of bare tags matches too much."""
     is_named = re.search(r"[.#\[]|main|article", selector)
     return selector.count(">") + selector.count(" ") // 3 + (0 if is_named else 9), len(selector)
 
@@ -97,14 +97,14 @@ class _Judge:
         self._nodes = nodes
         headings = (node.words() for node in nodes if node.tag in HEADINGS[:2] and node.content)
         self._has_headline = any(_is_sentence(text) and title.startswith(text[:30]) for text in headings)
-        """Whether a sentence is both its title and a heading, as in an article."""
+        """Whether one sentence is both the page's title and a heading, as in an article."""
         self._content = max(1, nodes[0].content)
         self._words: dict[Node, str] = {}
         self._sections = _section_sizes(nodes)
         self._peers = Counter(map(_peerage, nodes))
 
     def rate(self, items: list[Node]) -> tuple[float, bool]:
-        """How much it looks like the page's news, and whether that is enough."""
+        """A score for how much these items look like the page's news, and whether the list is convincing."""
         if any(one.holds(other) for one, other in pairwise(items)):
             return 0, False
         share = sum(self._sections.get(item, item.content) for item in items) / self._content
@@ -125,12 +125,12 @@ class _Judge:
             (releases > 2 and 3 * releases > len(sample) and bool(items[0].rank)) or releases > 0.7 * len(sample)
         )
         strength = max(strength, 0.6 * bool(items[0].rank)) if are_releases else strength * self._likeness(sample)
-        # A selector that leaves out some of a list, such as its odd rows, would miss new items without a word.
+        # A selector that leaves out part of a list, such as its odd rows, would silently miss new items.
         completeness = len(items) / sum(self._peers[peerage] for peerage in {*map(_peerage, items)})
         score = strength**3 * completeness**3 * math.sqrt(min(share, 1)) * math.log(2 + min(len(items), 30))
         if len(items) == 1:
             return score / 2, strength == 1 and share > 0.5 and self._is_teaser(items[0])
-        # Beside an article, a list is there to lead the reader on.
+        # Beside an article, a list usually only links to further reading.
         rest = self._nodes[0].prose - sum(self._sections.get(item, item.prose) for item in items)
         needed = 0.5 if rest > _ARTICLE_CHARS else 0.15 if strength >= 0.8 else 0.3 if len(items) > 4 else 0.5
         is_sure = strength >= (0.5 if len(items) > 2 else 0.7) and completeness >= 0.75
@@ -138,7 +138,7 @@ class _Judge:
         return score if strength >= 0.4 else 0, is_sure and share >= needed
 
     def _likeness(self, sample: list[Node]) -> float:
-        """From 0 to 1, whether one template made them all. The columns and bands of a layout differ."""
+        """From 0 to 1, how likely it is that one template made all the items. A layout's columns and bands differ."""
         shapes = [
             {(one.tag, *one.classes[:1]) for one in self._nodes[item.start : min(item.end, item.start + 12) + 1]}
             for item in sample
@@ -171,7 +171,7 @@ class _Judge:
                 sign = 1.0
             else:
                 sign = 0.85 if is_title_link else 0.7 if is_dated else 0.45 if is_linked else 0
-            # Such as a year of posts, or a row of cards.
+            # Several headings suggest a group of items, such as a year of posts or a row of cards.
             return sign if item.headings == 1 or is_release else sign / 3
         is_in_sentence = item.tag == "a" and bool(item.parent and item.parent.prose > _SENTENCE_CHARS)
         is_button = any(name.startswith(("btn", "button")) for name in item.classes)
@@ -209,7 +209,7 @@ def _section_sizes(nodes: list[Node]) -> dict[Node, int]:
 
 
 def _are_numbered(titles: list[str]) -> bool:
-    """Whether they count up as the sections of a manual do, which read like versions."""
+    """Whether the titles count up as a manual's sections do. Such numbers would otherwise pass for versions."""
     numbers = [[*map(int, re.findall(r"\d+", found[0]))] for title in titles if (found := _NUMBERED.match(title))]
     return 2 * len(numbers) > len(titles) and 3 * sum(a > b for a, b in pairwise(numbers)) < len(numbers)
 
@@ -219,7 +219,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _peerage(node: Node) -> tuple[object, ...]:
-    """Equal for siblings that could be items of one list."""
+    """A key that is equal for siblings that could be items of one list."""
     return node.parent, node.tag, frozenset(child.tag for child in node.children), bool(node.link), bool(node.dates)
 
 

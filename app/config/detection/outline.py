@@ -8,7 +8,7 @@ from watchline.producers.parsing.date_names import MONTHS
 from watchline.producers.types.page.tree import Element
 
 MOST_ELEMENTS = 40_000
-"""A longer page has shown its shape by then. What is proposed is still matched against all of it."""
+"""This many elements are enough to show a page's shape. A proposal is still matched against the whole page."""
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _MOST_CLASSES = 3
@@ -31,7 +31,7 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TOP_NAME = re.compile(r"(?i)(?:site|global|top)?[-_]?(?:header|masthead|topbar)")
 
 _WORD = re.compile(r"[A-Za-z][A-Za-z_-]{1,39}")
-# What a build generates, what differs from item to item, and what only styles.
+# Class names and ids that a build generates, that differ from item to item, or that only set a style.
 _UNSTABLE = re.compile(
     r"""(?x) (?:css|sc|jsx|svelte|astro|emotion|framer|ng|tag|category|author|is|has|status|format|aos|animate)-.*
     | .*[A-Z]{2}.*[a-z].* | .*[a-z].*[A-Z]{2}.* | (?:.*[A-Z][a-z]?[A-Z].*) | .*_[A-Za-z]{5}(?<![a-z]{4}) | .*[-_]
@@ -57,10 +57,10 @@ class Node:
     parent: "Node | None"
     tag: str
     start: int
-    """Its place in the page. Its descendants follow it, up to and including `end`."""
+    """Its index in page order. Its descendants follow it, up to and including `end`."""
     end: int
     classes: list[str]
-    """Those that are likely to outlive a new item and a new build."""
+    """The class names that are likely to stay the same after a new item or a new build."""
     children: list["Node"] = field(default_factory=list)
     is_margin: bool = False
     """Whether it is, or is in, navigation, a footer, a sidebar or the like."""
@@ -71,9 +71,9 @@ class Node:
     """The characters outside margins and links."""
     dates: int = 0
     heading: "Node | None" = None
-    """The first of the highest rank."""
+    """The first of the highest-ranking headings in it."""
     headings: int = 0
-    """How many it has of that rank."""
+    """How many headings of that rank it holds."""
     link: "Node | None" = None
     """The link with the most text."""
 
@@ -173,7 +173,10 @@ def _measure(node: Node) -> None:
 
 
 def _mark_margins(nodes: list[Node]) -> None:
-    """A name such as "sidebar" is also given to the layout around one, so what holds the content is no margin."""
+    """Set each node's `is_margin`.
+
+    A name such as "sidebar" is also given to the layout around a sidebar, so what holds the content is no margin.
+    """
     main = next((node for node in nodes if node.is_main), None)
     sections: set[Node | None] = set()
     for node in nodes:

@@ -14,7 +14,7 @@ _LITTLE_TEXT = 200
 _A_LINE = 40
 _MARGIN_TAGS = ("header", "nav", "aside", "footer")
 _TOO_NARROW = ("p", "span", "ul", "ol", "dl", "table", "pre", "a", *HEADINGS)
-"""What is added to the page would most likely go beside one of these."""
+"""Tags too narrow to watch: new text would most likely be added beside such an element, not inside it."""
 _READ_AS_A_WHOLE = re.compile(r"(?i)\b(?:pricing|prices|plans|privacy|terms|policy|licen[sc]e|agreement)\b")
 _MOUNT = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [data-reactroot], [ng-app]"
 _WAITING = re.compile(r"(?i)javascript|\bloading\b")
@@ -65,7 +65,7 @@ def _is_shell(root: Element, nodes: list[Node]) -> bool:
 
 
 def _main_text(nodes: list[Node]) -> str:
-    """The selector of the element with the most content and the least else. When in doubt, it takes more."""
+    """The selector of the element with the most content and the least else. In doubt, it picks a larger element."""
     uses = Counter(name for node in nodes for name in node.names)
 
     def worth(node: Node) -> float:
