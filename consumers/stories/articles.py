@@ -41,7 +41,7 @@ _THREAD = re.compile(r"https?://(?:news\.ycombinator\.com/item|lobste\.rs/s/)")
 
 
 def articles(item: ItemSeen) -> dict[str, bool]:
-    """The keys of its links, each with whether it only points there. A site's front page stands for no article."""
+    """The keys of the item's links, each with whether the item only points there. Front pages are left out."""
     found = {}
     if is_web(item.link):
         own = _key(item.link)
@@ -65,7 +65,7 @@ def _labelled(item: ItemSeen) -> str:
     if text.startswith("Article URL:"):
         targets = _ARTICLE_URL.findall(item.listed_html or text)[:1]
     elif "[link]" in text or "[link]" in item.html:
-        targets = _LINK_LABEL.findall(item.listed_html)[-1:]  # It comes after whatever the poster wrote.
+        targets = _LINK_LABEL.findall(item.listed_html)[-1:]  # The label follows whatever the poster wrote.
     else:
         return ""
     return html.unescape(targets[0]) if targets else ""

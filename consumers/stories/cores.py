@@ -1,4 +1,4 @@
-"""Tells when titles that share a name are two stories: each half is large, and closer in itself than to the other."""
+"""Telling when titles that share a name are two stories: two large groups, each more like itself than the other."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product

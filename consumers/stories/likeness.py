@@ -20,18 +20,18 @@ class Likeness:
     def __init__(self, window: Window, model: TitleModel | None) -> None:
         self._window = window
         self.model = model
-        """None from the moment that it fails."""
+        """The model, or None once it has failed."""
 
     def by_words(self, pairs: Pairs) -> list[float]:
         return [self._window.cosine(*pair) / ENOUGH_WORDS for pair in pairs]
 
     def by_meaning(self, pairs: Pairs) -> list[float] | None:
-        """None without a model, and for other languages, whose titles all look alike to it."""
+        """Each pair's likeness by the model. None with no model, or for non-English titles, which look alike to it."""
         if not self.model or not all(is_english(title.text) for title in pairs[0]):
             return None
         try:
             closeness = self.model.closeness([(one.text, other.text) for one, other in pairs])
-        except Exception as error:  # It may be any of its libraries' errors.
+        except Exception as error:  # The model's libraries may raise anything.
             logger.warning("stories are joined by their words alone: %s", error)
             self.model = None
             return None

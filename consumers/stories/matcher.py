@@ -18,13 +18,13 @@ from watchline.projections.read_model import ReadModel
 from watchline.projections.stories.groups import Groups
 
 _READ_AT_ONCE = 200
-"""Whole items take much memory, so only their clues and titles are kept."""
+"""How many items are read at a time. Whole items take much memory, so only their clues and titles are kept."""
 _ROUNDS = (1.8, 1.4, 1.2, 1)
-"""The likeness asked for in each. The surest joins come first, so that the order matters little."""
+"""The likeness required in each round. The surest joins come first, so that the items' order matters little."""
 
 
 class StoryMatcher:
-    """It keeps the latest titles from one batch to the next, and reads them again if the log has gone another way."""
+    """Finds joins, batch by batch. It caches the latest titles, and rereads them if the log has changed meanwhile."""
 
     def __init__(self, model: TitleModel | None) -> None:
         self._model = model
@@ -32,7 +32,7 @@ class StoryMatcher:
         self._window_ends = (0, b"")
 
     def match(self, state: ReadModel, positions: Sequence[int], *, by_words: bool, is_flood: bool) -> StoriesMatched:
-        """`positions` are those of entries, in order."""
+        """Decide the stories of the inbox entries at these positions, which must be in order."""
         judged, groups = state.stories.progress().through, state.stories.groups()
         clues, titles = _digested(_read(state, positions), judged)
         groups.load(one.entry.id for one in clues)
@@ -61,7 +61,7 @@ class StoryMatcher:
             yield from similar.joins(title, least)
 
     def _renew_window(self, state: ReadModel, judged: int, seen_at: str) -> None:
-        """Have it hold the titles before a batch, which arrived at this time."""
+        """Make the window hold the titles that came before a batch. `seen_at` is when the batch arrived."""
         ends, self._window_ends = self._window_ends, (0, b"")  # In case the batch fails half way.
         if not judged or ends != (judged, state.log.line_at(judged)):
             day = times.stamp(times.parse(seen_at) - window.AGE)[:10]
@@ -76,7 +76,7 @@ def _digested(batch: Iterator[tuple[InboxEntry, ItemSeen]], judged: int) -> tupl
     titles: list[Title] = []
     while some := list(islice(batch, _READ_AT_ONCE)):
         clues += [clues_of(entry, item) for entry, item in some]
-        # An edit is no reason to compare a title again, unless the item is as new as its edit.
+        # An edit's title is not compared again, unless the item itself has not been judged yet.
         titles += [title_of(entry, item) for entry, item in some if item.change != "edited" or entry.id > judged]
     return clues, titles
 

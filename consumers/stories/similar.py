@@ -20,7 +20,7 @@ _STORIES_TRIED = 8
 _MEMBERS_COMPARED = 12
 _MOST_DIVIDED = 40
 _SURE = 0.6
-"""A cosine of words that needs no second opinion."""
+"""Titles whose words have at least this cosine need no second opinion from the model."""
 _LOOK_ALIKE = 0.45
 _FOUNDED = 3
 """One word in common can add a title to a story of this size, but cannot start one."""
@@ -44,9 +44,9 @@ class Similar:
         self._likeness = likeness
 
     def joins(self, title: Title, least: float) -> Iterator[Join]:
-        """Each must be made before the next is asked for. A title may show that two stories are one.
+        """Yield the title's joins. Apply each before taking the next, as a title may show that two stories are one.
 
-        `least` is the likeness that is asked for.
+        `least` is the likeness that a join requires.
         """
         if self._is_flood:
             neighbours = self._window.close_neighbours(title)
@@ -70,7 +70,7 @@ class Similar:
             others.remove(best.other)
 
     def division(self, item: int) -> tuple[int, ...]:
-        """Those who should leave this item's story together. Its first titles joined before there was more to go by."""
+        """The items that should leave this item's story together. Early titles were joined on little evidence."""
         members = self._groups.story(item)
         if not 2 * ESTABLISHED <= len(members) <= _MOST_DIVIDED:
             return ()
@@ -84,7 +84,7 @@ class Similar:
         return tuple(sorted(leaving)) if is_clean else ()
 
     def _match(self, title: Title, other: Title) -> _Match | None:
-        """The cheapest checks come first, so that the model is asked only where the words leave doubt."""
+        """The match of two titles' stories, or None. Cheap checks come first, so the model is asked only in doubt."""
         if self._groups[title.item].story == self._groups[other.item].story:
             return None
         ours, theirs = self._titles(title), self._titles(other)
@@ -104,7 +104,7 @@ class Similar:
         return _Match(likeness, "meaning" if by_meaning else "words", other)
 
     def _is_thin(self, title: Title, other: Title, ours: Sequence[Title], theirs: Sequence[Title]) -> bool:
-        """Whether they may well share no more than a topic."""
+        """Whether the titles may well share no more than a topic."""
         shared = title.stems & other.stems
         if share_only_a_name(title, other):
             size = max(len({self._groups[one.item].hard for one in titles}) for titles in (ours, theirs))
@@ -131,7 +131,7 @@ class Similar:
         return 2 * sum(found) > len(found)
 
     def _titles(self, title: Title) -> list[Title]:
-        """The latest of its story."""
+        """The latest titles in this title's story."""
         known = self._window.titles
         latest = self._groups.story(title.item)[-_MEMBERS_COMPARED:]
         return [known[member.item] for member in latest if member.item in known] or [title]
@@ -149,7 +149,7 @@ def _are_of_a_time(one: Title, other: Title) -> bool:
 
 
 def _leads_agree(one: Title, other: Title) -> bool:
-    """Where both have a summary, it must bear the titles out with words of its own."""
+    """Whether the summaries support the join. If both are long enough, the items must share several specific words."""
     ours, theirs = lead_words(one), lead_words(other)
     if min(len(ours), len(theirs)) < _FEWEST_IN_A_LEAD:
         return True

@@ -9,7 +9,7 @@ from watchline.events.item_events import ItemSeen
 
 RELEASE = "release"
 MANY = frozenset(["many"])
-"""What a round-up is about."""
+"""The marker that stands in for a round-up's ids."""
 _ADVISORIES = ("CVE", "GHSA")
 _PAPERS = ("arXiv", "DOI")
 
@@ -35,7 +35,7 @@ _OF_ADVISORY = re.compile(
     r"|fix|affect|cvss|severity|\brce\b"
 )
 _BULLETIN = re.compile(r"\b(?:[a-z]{1,4}sa|usn|dla|ghsa|zdi|vu|suse-su|icsa)[-#]\w{2,}")
-"""How distributions and vendors number their advisories."""
+"""Matches the numbers that distributions and vendors give their advisories."""
 _CITES = re.compile(
     r"\b(?:similar|unlike|separate|unrelated|variant|incomplete|insufficient|regression|bypass(?:es)? (?:of|the)"
     r"|(?:new|second|another) (?:flaw|bug|zero-day|vulnerability)|(?:after|since)\b[^.]{0,60}\b(?:cve|ghsa))"
@@ -44,24 +44,24 @@ _DIGEST_TITLE = re.compile(r"\b(?:recap|round-?up|weekly|this week|digest|newsle
 _MORE_NUMBERS = re.compile(r"cve-\d{4}-\d{4,7}(?:, ?|/| and | & )\d{4,7}\b")
 _ABOUT_A_PAPER = re.compile(r"\W*(?:comments? on|reply to|response to|retract|errat|corrigend|correction|withdraw)")
 _SHORT_ADVISORY = 2000
-"""Characters."""
+"""In characters."""
 _LONGEST_TEXT = 100_000
 _ROUND_UP = 5
-"""So many advisories in its text make an item a round-up, whichever of them its title picks out."""
+"""An item whose text names this many advisories is a round-up, even if its title names just one."""
 
 
 class Subjects(NamedTuple):
     own: tuple[str, ...]
     """The ids that the item is about: at most one of each scheme, such as a GHSA id and its CVE."""
     named: dict[str, frozenset[str]]
-    """By scheme, the ids that it puts forward, and the versions that it releases. Those that differ are two stories."""
+    """By scheme, the ids that it features and the versions that it releases. Items that differ here are two stories."""
 
 
 _NONE = Subjects((), {})
 
 
 def subjects(item: ItemSeen, links: Iterable[str]) -> Subjects:
-    """`links` are those of the article that it stands for."""
+    """The ids that an item is about. `links` are the links of the article that the item stands for."""
     title, address = item.title.lower(), " ".join((item.entry_id or item.item_id, *links)).lower()
     body = f"{item.summary}{item.summary_rest} {item.html}{item.html_patch}{item.content}"
     if not (_may_have_id(f"{title} {address}") or "CVE-" in body or "cve-" in body or "GHSA-" in body):
@@ -90,7 +90,7 @@ def _may_have_id(text: str) -> bool:
 
 
 def _is_advisory(title: str, address: str, text: str) -> bool:
-    """Whether an id in its text is what it is about. A teaser is as short, and may name an id only in passing."""
+    """Whether the item is an advisory about the id in its text. A teaser is as short, but may only mention an id."""
     if len(text) > _SHORT_ADVISORY or _DIGEST_TITLE.search(title) or _CITES.search(f"{title}. {text}"):
         return False
     return bool(_OF_ADVISORY.search(title) or _BULLETIN.search(f"{title} {address}") or _ID.match(text))

@@ -1,4 +1,4 @@
-"""Hard evidence: the same article, or the same id. A wrong tie withholds an alert, so any doubt makes it a soft one."""
+"""Hard evidence: the same article, or the same id. A wrong tie holds back an alert, so a doubtful tie is made soft."""
 
 import re
 from collections import defaultdict
@@ -57,7 +57,7 @@ def _tell_of_two_things(link: str, one: str, other: str) -> bool:
 
 
 def _versions(title: str) -> dict[bool, set[str]]:
-    """Those like 2.3.1, apart from those like a date or a bulletin's number: one article may go by both."""
+    """The title's versions in two groups: like 2.3.1, and like a date or bulletin number. One article may have both."""
     found = defaultdict(set)
     for version in marks_of(_ADVISORY_ID.sub("", title)).get("version", ()):
         found[bool(_DASHED.match(version))].add(version)
@@ -90,7 +90,7 @@ class Ties:
         self.keys: list[tuple[int, int]] = []
 
     def joins(self, clues: Clues) -> Iterator[Join]:
-        """Each must be made before the next is asked for."""
+        """Yield the item's joins by hard evidence. Apply each before taking the next."""
         item = clues.entry.id
         if item != clues.entry.position and self._has_moved_on(clues):
             return
@@ -132,7 +132,10 @@ class Ties:
         return None
 
     def _would_bridge(self, key: str, item: int, other: int) -> bool:
-        """Copies of one article may show more or less of its text, and so name more or fewer of its ids."""
+        """Whether a join would tie together groups that are about different ids.
+
+        Copies of one article may show more or less of its text, and so name more or fewer ids. They need only overlap.
+        """
         one, two = self._groups.hard_group(item), self._groups.hard_group(other)
         if not all(key in clues.links for clues in (*self._all(one), *self._all(two))):
             return self.differ(one, two)
@@ -152,7 +155,7 @@ class Ties:
         return "id" if ours.isdisjoint(theirs) else None
 
     def _is_general(self, link: str, holders: Sequence[Clues]) -> bool:
-        """Whether it is some source's home page, or a page to which it sends the readers of several items."""
+        """Whether the link is a source's home page, or a link that one source gives to several items."""
         sources = [clues.entry.source for clues in holders if not clues.links[link]]
         if link in self._repeated or len(set(sources)) < len(sources):
             return True

@@ -37,7 +37,7 @@ class Title:
     item: int
     source: int
     day: int | None
-    """On which it was published, as an ordinal."""
+    """The day on which it was published, as an ordinal."""
     arrived: int
     text: str
     lead: str
@@ -73,7 +73,7 @@ def stems_of(tokens: Iterable[str]) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 12)
 def is_english(title: str) -> bool:
-    """A guess, which errs towards no."""
+    """Guess whether a title is in English. When in doubt, the answer is no."""
     found = words(title)
     return sum(word in FOREIGN or not word.isascii() for word in found) <= len(found) // 6
 
@@ -107,7 +107,7 @@ def _stem(word: str) -> str:
 
 @lru_cache(maxsize=1 << 12)
 def marks_of(title: str) -> Marks:
-    """Its versions, years and months, and its other numbers by the word before each, as in "Firefox 121"."""
+    """A title's versions, years and months, and its other numbers keyed by the word before, as in "Firefox 121"."""
     found: dict[str, set[str]] = {}
     title, has_digit = title.lower(), _DIGIT.search(title)
     for before, number in _NUMBER.findall(title) if has_digit else ():
@@ -123,7 +123,10 @@ def marks_of(title: str) -> Marks:
 
 
 def contradict(one: Marks, other: Marks, *, look_alike: bool = False) -> bool:
-    """Reports of one event often name different years, so years count only where the rest is much the same."""
+    """Whether two titles' numbers conflict.
+
+    Reports of one event often name different years, so years count only if the titles otherwise `look_alike`.
+    """
     kinds = (kind for kind in one if kind in other and (look_alike or kind != "year"))
     return any(one[kind].isdisjoint(other[kind]) for kind in kinds)
 

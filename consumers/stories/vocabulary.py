@@ -39,4 +39,4 @@ _GENERAL = """
 FOREIGN = frozenset(_OF_OTHER_LANGUAGES.split())
 IGNORED = STOP | FOREIGN | frozenset(_FUNCTION_WORDS.split())
 GENERAL = frozenset(map(stem, (*COMMON, *FILLER, *MARKERS, *_GENERAL.split())))
-"""As stems."""
+"""The stems of the words that are too general to identify a story."""

@@ -1,4 +1,4 @@
-"""The latest titles, by their words, and how much each word says."""
+"""The latest titles, indexed by their words, and the weight of each word."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,9 +21,9 @@ _SEARCHED_FOR_HABIT, _WEEKS_OF_A_HABIT = 50, 3
 _LONGEST_NAME = 3
 _GENERAL_WEIGHT = 0.4
 _PLAIN_WEIGHT = 0.6
-"""Of a word that some title has in lower case. A name has 1."""
+"""The weight of a word that some title has in lower case. A name's weight is 1."""
 _PRIOR_TITLES, _PRIOR_COUNT = 2000, 5
-"""Counts start from these, or the first story's own words would pass for the commonest in the language."""
+"""Counts start from these priors. Otherwise the first story's words would seem the commonest in the language."""
 
 
 class Window:
@@ -31,7 +31,7 @@ class Window:
         self.reset(())
 
     def reset(self, titles: Sequence[Title]) -> None:
-        """Hold only these. A window refers to itself, so one that was replaced would keep its titles in memory."""
+        """Hold only these titles. A window is reset, not replaced: its reference cycle would keep titles in memory."""
         self.titles: dict[int, Title] = {}
         self._having: defaultdict[str, list[Title]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
@@ -41,7 +41,7 @@ class Window:
             self.add(title)
 
     def count(self, titles: Sequence[Title]) -> None:
-        """Weigh words by these titles too. It comes before `add`, so that a batch's first titles gain by its last."""
+        """Add these titles to the word counts. Call it before `add`, so that the whole batch sets the weights."""
         self._counts.update(chain.from_iterable(title.stems for title in titles))
         self._plain |= plain_stems(titles)
         self._size = len(self.titles) + len(titles)
@@ -54,13 +54,13 @@ class Window:
                 self._having[word].append(title)
 
     def neighbours(self, title: Title, fewest: int) -> list[Title]:
-        """The latest titles of other sources that share so many words with this one, not all of them general."""
+        """Other sources' latest titles that share at least `fewest` words with this one, not all of them general."""
         ours, having = title.stems, self._having
         found = set().union(*[having[word][-_LATEST_WITH_A_WORD:] for word in ours if word in having])
         return [other for other in found if len(ours & other.stems) >= fewest and other.source != title.source]
 
     def close_neighbours(self, title: Title) -> list[Title]:
-        """Those of its `neighbours` that share two words which are not general. They are much quicker to find."""
+        """The `neighbours` that share two words which are not general. They are much quicker to find."""
         found: list[Title] = []
         for having in filter(None, map(self._having.get, title.stems)):
             found += having[-_LATEST_WITH_A_WORD:]
@@ -69,7 +69,7 @@ class Window:
         return [other for other, count in Counter(found).items() if count > 1 and other.source != title.source]
 
     def is_habitual(self, word: str) -> bool:
-        """Whether it comes up week after week, as the name of a language or a company does. Such a word is a topic."""
+        """Whether the word comes up week after week, as a company's name does. Such a word is only a topic."""
         latest = self._having.get(word, [])[-_SEARCHED_FOR_HABIT:]
         return len({(title.day or title.arrived) // 7 for title in latest}) >= _WEEKS_OF_A_HABIT
 
@@ -91,7 +91,7 @@ class Window:
 
 
 def fill_one_form(one: Title, other: Title) -> bool:
-    """Whether they are the same but for one name each, as two advisories for different products are."""
+    """Whether two titles are the same but for one name each, as two advisories for different products are."""
     if len(one.stems ^ other.stems) > 2 or len(ours := sequence_of(one)) != len(theirs := sequence_of(other)):
         return False
     differing = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
@@ -99,7 +99,7 @@ def fill_one_form(one: Title, other: Title) -> bool:
 
 
 def share_only_a_name(one: Title, other: Title) -> bool:
-    """Whether all that they share is one short phrase, such as "Visual Studio Code"."""
+    """Whether all that two titles share is one short phrase, such as "Visual Studio Code"."""
     if not 1 < (shared := len(one.stems & other.stems)) <= _LONGEST_NAME:
         return shared <= 1
     return shared - len(set(pairwise(sequence_of(one))).intersection(pairwise(sequence_of(other)))) <= 1
