@@ -1,12 +1,12 @@
 """`log erase`."""
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from watchline.cli.console import application_of, login_name
+from watchline.cli.prompts import confirm_or_exit
 from watchline.events.errors import TransportError, UsageError
 from watchline.text.escaping import one_line
 from watchline.text.masking import links_masked
@@ -68,16 +68,8 @@ def erase(
         if dry_run:
             return
         if not planned.is_empty:
-            _confirm()
+            confirm_or_exit("Erase it for good?", "nothing was erased")
     _finish(app, order)
-
-
-def _confirm() -> None:
-    if not sys.stdin.isatty():
-        raise UsageError("nothing was erased: there is no terminal to ask on; add --yes to go ahead")
-    if not typer.confirm("Erase it for good?"):
-        print("Nothing was erased.")
-        raise typer.Exit(1)
 
 
 def _finish(app: "Watchline", order: "Order") -> None:

@@ -1,6 +1,5 @@
 """`log repair`."""
 
-import sys
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ import typer
 
 from watchline.app.workspace import Workspace
 from watchline.cli.console import JsonOption, application_of, print_json
-from watchline.events.errors import UsageError
+from watchline.cli.prompts import confirm_or_exit
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
 
@@ -41,11 +40,7 @@ def repair(
         _show(workspace, service.preview(application), as_json, is_done=False)
         if dry_run:
             return
-        if as_json or not sys.stdin.isatty():
-            raise UsageError("the log is not repaired; to repair it, add --yes")
-        if not typer.confirm("Repair the log?"):
-            print("The log is not repaired.")
-            raise typer.Exit(1)
+        confirm_or_exit("Repair the log?", "the log is not repaired", as_json=as_json)
     plan = service.repair(application)
     if yes:
         _show(workspace, plan, as_json, is_done=True)

@@ -1,6 +1,5 @@
 """`routes`."""
 
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -13,13 +12,14 @@ from watchline.app.routing.drafts import RouteDraft, add_route, remove_route
 from watchline.app.routing.preview import in_words
 from watchline.app.routing.requests import send_digest
 from watchline.cli.console import JsonOption, application_of, group, print_json, print_rows
+from watchline.cli.prompts import confirm_or_exit
 from watchline.cli.watches import fields_of
 from watchline.consumers.delivery.digest_content import digest_text
 from watchline.consumers.delivery.messages import trial_message
 from watchline.consumers.delivery.routes import route_named
 from watchline.consumers.delivery.sending import send
 from watchline.events.alerts import DigestMade
-from watchline.events.errors import DeliveryError, UsageError, WatchlineError
+from watchline.events.errors import DeliveryError, WatchlineError
 from watchline.projections.read_model import ReadModel
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted
@@ -94,11 +94,8 @@ def add(
     table = {"name": name, **_table(pairs or [], query=query, view=view, digest=digest, tz=tz)}
     draft = RouteDraft(application.workspace, table)
     print(*map(one_line, _preview_lines(draft.preview(application.store, 10))), sep="\n")
-    if not yes and not sys.stdin.isatty():
-        raise UsageError("the route is not saved; to save it, add --yes")
-    if not yes and not typer.confirm("Save the route?"):
-        print("The route is not saved.")
-        return
+    if not yes:
+        confirm_or_exit("Save the route?", "the route is not saved")
     add_route(application.workspace, table)
     print(f"Saved the route {draft.route.name}. To try its receiver: watchline routes test {draft.route.name}")
 

@@ -1,5 +1,7 @@
 """A preview shows what a route would have been sent, and changes nothing."""
 
+import io
+
 import pytest
 
 from support.routing import advisory
@@ -65,6 +67,9 @@ def test_a_route_is_saved_only_after_its_preview_and_a_yes(team, monkeypatch):
     asked = team.project.call(*add, expect=2)
     assert ("heap overflow in libfoo (vendor)" in asked.out, "add --yes" in asked.err) == (True, True)
     assert 'did you mean "vendor"' in team.project.call(*add, "--query", "source:vendr", "--yes", expect=2).err
+    monkeypatch.setattr("sys.stdin", terminal := io.StringIO("n\n"))
+    terminal.isatty = lambda: True
+    assert "The route is not saved." in team.project.call(*add, expect=1).out
     assert team.project.files.settings.read_text() == before
     team.project.call(*add, "--yes")
     assert "two routes" in team.project.call(*add, "--yes", expect=2).err
