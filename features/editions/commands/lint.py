@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 from watchline.cli.console import JsonOption, application_of, named_file, print_json, say
-from watchline.events.errors import UsageError
-from watchline.features.editions import archive
+from watchline.events.errors import FileError, UsageError
+from watchline.features.editions import archive, layout
 from watchline.features.editions import lint as rules
+from watchline.features.editions.front_matter import MarkdownFile
 from watchline.features.editions.lint_outlets import bare_host
+from watchline.features.editions.persona_values import read_rules
 from watchline.features.editions.service import persona_of
 from watchline.features.editions.style import Style
 from watchline.system.typed_files import read_text
@@ -37,7 +39,7 @@ def lint(
         str | None, typer.Option(metavar="DIR", help="The published editions, for rule l.  [default: from FILE's path]")
     ] = None,
     persona: Annotated[
-        str | None, typer.Option(metavar="P", help="Run this persona's rules, in place of a to g.")
+        str | None, typer.Option(metavar="P", help="Run this persona's rules.  [default: FILE's lint-rules, or a to g]")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -54,12 +56,13 @@ def lint(
     if published and not Path(published).is_dir():
         raise UsageError(f"--published {published}: there is no such folder; name the one that holds the editions")
 
-    options, ending = rules.LintOptions(), Style().post_ending
+    draft = rules.LintedText(file, read_text(Path(file)))
     if persona:
         app = application_of(context)
         owner = persona_of(app.workspace, app.settings, persona)
         options, ending = rules.LintOptions.of(owner), owner.style.post_ending
-    draft = rules.LintedText(file, read_text(Path(file)))
+    else:
+        options, ending = _options_in(draft), Style().post_ending
     stem = re.sub(r"(?i)\.md$", "", file)
     post = post or _first_file(stem + ending)
     companion = rules.LintedText(post, read_text(Path(post))) if post else None
@@ -82,6 +85,21 @@ def lint(
         print(one_line(f"OK: newsletter structure lint passed ({file})"))
     if violations:
         raise typer.Exit(1)
+
+
+def _options_in(draft: rules.LintedText) -> rules.LintOptions:
+    """The rules that the edition's front matter says it was made to. With none there, they are a to g."""
+    path, usual = Path(draft.path), rules.LintOptions()
+    try:
+        fields = MarkdownFile.of(draft.content).fields(path)
+    except FileError:
+        return usual  # Another tool's front matter need not be YAML.
+    try:
+        standard = read_rules(str(fields.get("lint-rules", usual.standard)))
+    except ValueError as error:
+        raise FileError(path, None, f"lint-rules in the front matter: {error}") from None
+    heading = layout.text(str(fields.get("mentions-heading", usual.mentions_heading)))
+    return replace(usual, standard=standard, mentions_heading=heading)
 
 
 def _first_file(*names: str) -> str | None:

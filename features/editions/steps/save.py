@@ -13,6 +13,8 @@ from watchline.features.editions.steps.inbox import is_note, notes_in
 from watchline.system.typed_files import read_text
 
 REVIEWS = ".reviews.md"
+_ROUNDUP_RULES = "d"
+"""A roundup has one layout under any persona, and of that layout the lint can check only the title."""
 
 
 def step(context: EditionContext) -> Work:
@@ -88,11 +90,15 @@ def _front_matter(context: EditionContext) -> dict[str, Any]:
     if work.post:
         companions[f"{context.persona.style.post_name}-post"] = context.persona.style.post_ending
     cover = {"path": context.file(".cover.png").name, "alt": work.cover.alt} if work.cover and work.cover.svg else None
+    style = context.persona.style
+    rules = _ROUNDUP_RULES if edition.is_roundup else style.lint_rules
     return {
         **made,
         **({"map-mutation-status": status} if edition.has_map else {}),
         "edition": edition.number,
         "persona": start.persona,
+        "lint-rules": rules or "none",
+        **({"mentions-heading": style.mentions_heading} if "c" in rules else {}),
         "cover-image": cover,
         "companion-files": {name: context.file(ending).name for name, ending in companions.items()},
     }

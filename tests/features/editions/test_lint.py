@@ -80,6 +80,17 @@ def test_each_rule_of_the_body(lint, rule, old, passing, failing, line):
     assert (lint(BODY.replace(old, failing)).code, failed.out) == (int(rule <= "g"), "")
 
 
+def test_the_front_matter_may_name_the_rules(inline):
+    def run(head, expect):
+        draft = inline.write("a.md", f"---\n{head}\n---\n### In brief\n")
+        return inline.call("edition", "lint", draft, expect=expect).err
+
+    run("lint-rules: c\nmentions-heading: In brief", 0)
+    assert "FAIL [c]" in run("persona: leader", 1)
+    assert "FAIL [c]" in run("not: [YAML", 1)
+    assert "a.md: lint-rules in the front matter: write letters" in run("lint-rules: xyz", 2)
+
+
 def test_rule_l_counts_bytes_without_newlines(lint):
     lint(BODY, "é\n" * 15, "--check", "l", expect=0)
     assert "FAIL [l]" in lint(BODY, "é\n" * 15 + "x", "--check", "l", expect=1).err

@@ -43,7 +43,7 @@ def test_a_persona_that_states_no_opinion_is_held_to_none(room):
     with ThreadedDashboard(room.project) as web:
         assert "of the post" not in web.text("/editions/leader/2026-05-25")
     assert "#ff9a3c" not in room.text(".cover.svg")
-    assert "FAIL [c]" in room.project.call("edition", "lint", room.file(".md"), expect=1).err
+    assert room.project.call("edition", "lint", room.file(".md"), "--json").json["checked"] == ["d"]
     linted = room.project.call("edition", "lint", room.file(".md"), "--persona", "leader", "--json")
     assert linted.json["checked"] == ["d"]
 
