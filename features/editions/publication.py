@@ -10,7 +10,7 @@ from watchline.features.editions.context import EditionContext, EditionHeldError
 from watchline.features.editions.edition import REJECTED, Edition
 from watchline.features.editions.events import EditionPublished, PublishedStory
 from watchline.features.editions.front_matter import digest
-from watchline.features.editions.steps import links, save
+from watchline.features.editions.steps import links, roundup, save
 from watchline.system.files import file_hash, make_folder, storage, sync_path
 from watchline.text.escaping import markdown_prose
 
@@ -52,27 +52,36 @@ def publish(context: EditionContext, override: str, run: str) -> tuple[Path, lis
             digest=digest(context.work.body),
             override=edition.noted.get("override", {}).get("reason", ""),
             publication=context.persona.publication,
-            stories=_stories(edition),
+            stories=tuple(_stories(edition).values()),
             markdown=context.work.body,
         )
     )
     return target, cleared
 
 
-def _stories(edition: Edition) -> tuple[PublishedStory, ...]:
-    """The stories in the text, in its order. The editor may have cut one, or cited one that was not chosen."""
+def cut_remarks(edition: Edition) -> list[str]:
+    """Name each chosen story that is not found in the text. The editor may have only reworded and relinked it."""
+    work, found = edition.work, _stories(edition)
+    why = "the text has neither its link nor a link with its title, so the edition's message leaves it out"
+    return [
+        f'"{work.stories[key].title}" counts as cut: {why}.' for key in work.items if key in work.stories.keys() - found
+    ]
+
+
+def _stories(edition: Edition) -> dict[str, PublishedStory]:
+    """The stories in the text, by key, in order. The editor may have cut one, or cited one that was not chosen."""
     work = edition.work
     cited = {key: at for at, key in enumerate(dict.fromkeys(map(cited_link_key, rendered.links(work.body))))}
     placed = []
     for name, story in work.stories.items():
-        own = story.link
+        own, title = story.link, roundup.shown_title(story) if edition.is_roundup else story.title
         if cited_link_key(own) not in cited:
-            own = (name in work.items and _link_of_title(story.title, work.body)) or links.link_now(edition, own)
+            own = (name in work.items and _link_of_title(title, work.body)) or links.link_now(edition, own)
         places = [cited[key] for link in (own, *story.also) if link and (key := cited_link_key(link)) in cited]
-        if places or (not own and name in work.items and layout.text(story.title) in work.body):
+        if places or (not own and name in work.items and layout.text(title) in work.body):
             fields = story.model_dump(include=set(PublishedStory.model_fields)) | {"link": own}
-            placed.append((min(places, default=len(cited)), PublishedStory(**fields)))
-    return tuple(story for _, story in sorted(placed, key=lambda one: one[0]))
+            placed.append((min(places, default=len(cited)), name, PublishedStory(**fields)))
+    return {name: story for _, name, story in sorted(placed, key=lambda one: one[0])}
 
 
 def _link_of_title(title: str, body: str) -> str:

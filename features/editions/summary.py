@@ -10,6 +10,7 @@ from watchline.features.editions.edition import REJECTED, Edition
 from watchline.features.editions.events import INBOX
 from watchline.features.editions.layout import item_headlines
 from watchline.features.editions.pipeline import next_step
+from watchline.features.editions.publication import cut_remarks
 from watchline.features.editions.steps.picks import PICKED
 
 
@@ -43,7 +44,7 @@ def summary(edition: Edition, place: Path) -> dict[str, Any]:
             {"title": work.stories[key].title, **one.model_dump(mode="json")} for key, one in work.backing.items()
         ],
         "verdicts": {name: one.model_dump(mode="json", exclude={"table"}) for name, one in verdicts.items()},
-        "notes": [*work.notes, *_remarks(edition)],
+        "notes": [*work.notes, *_remarks(edition), *([] if step else cut_remarks(edition))],
         "files": [str(path) for path in sorted(place.glob("[!.]*"))],
     }
 

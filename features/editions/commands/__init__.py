@@ -192,6 +192,8 @@ def publish(
         except EditionHeldError as error:
             say(str(error) or "Not published: a question waits; see `watchline edition status`.")
             raise typer.Exit(3) from None
+        for remark in publication.cut_remarks(opened.edition):
+            say(f"note: {remark}")
         notes = f" Notes deleted from {opened.inbox}: {len(cleared)}." if cleared else ""
         print(f"Published issue {opened.edition.number:02} to {target}.{notes}")
         print('It is sent only by routes that have events = ["edition-published"].')

@@ -19,7 +19,7 @@ _QUOTED = 15
 def step(context: EditionContext) -> Work:
     start, stories = context.edition.start, [context.work.stories[key] for key in context.work.items]
     assert start.picks
-    lead, rest = layout.heading(_name(stories[0]), context.persona.style), len(stories) - 1
+    lead, rest = layout.heading(shown_title(stories[0]), context.persona.style), len(stories) - 1
     sources = counted(len({story.source_id for story in stories}), "source")
     theme = Theme(
         headline=lead + (f" (and {rest} more)" if rest else ""),
@@ -56,10 +56,10 @@ def _item(story: Story) -> str:
 
 
 def _title(story: Story) -> str:
-    return layout.link(_name(story), story.link) if story.link else layout.text(_name(story))
+    return layout.link(shown_title(story), story.link) if story.link else layout.text(shown_title(story))
 
 
-def _name(story: Story) -> str:
+def shown_title(story: Story) -> str:
     """The story's title, after its source's name if the title is only a version number."""
     return (
         story.title

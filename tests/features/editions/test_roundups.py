@@ -93,6 +93,24 @@ def test_a_story_whose_link_was_changed_by_hand_is_still_published(team):
     assert "Published in Team weekly" in team.project.call("explain", team.id("moved")).out
 
 
+def test_a_roundup_passes_the_lint_and_a_story_that_is_lost_from_it_is_named(team):
+    team.publish("labs", "kept", "reworded")
+    team.publish("labs", "release", title="v2.0")
+    team.star("kept", "reworded", "v2.0")
+    team.run()
+    assert "counts as cut" not in team.finished.out
+    assert team.project.call("edition", "lint", team.draft, "--json").json["checked"] == ["d"]
+
+    new = team.site.answer("/new", 200, b"<p>Here now.</p>", content_type="text/html")
+    text = re.sub(r"\[reworded news\]\(.*\)", f"[Other words]({new})", team.draft.read_text())
+    team.draft.write_text(text.replace("/release)", "/new)"))
+    team.run()
+    for told in (team.finished.out, team.project.call("edition", "publish").err):
+        assert re.findall(r'"(.*)" counts as cut', told) == ["reworded news"]
+    [published] = team.project.events("edition-published")
+    assert {one["title"] for one in published["stories"]} == {"kept news", "v2.0"}
+
+
 @pytest.mark.slow
 def test_each_starred_item_is_in_one_edition_with_its_latest_content(team, clock):
     team.publish("labs", "cache", "queue", "old", "secret")
