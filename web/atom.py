@@ -13,13 +13,16 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from watchline import plugins
-from watchline.app.inbox.rows import entry_rows, version_of
+from watchline.app.inbox.rows import entry_rows, is_quick_to_compare
 from watchline.app.inbox.saved_views import feed_entries, is_built_in, selection_named
 from watchline.app.inbox.selection import Scope, Selection
 from watchline.app.ops import Row
 from watchline.app.ops.news import news_rows
 from watchline.app.queries.joining import narrowed
+from watchline.consumers.delivery.content import plain
+from watchline.consumers.delivery.edits import change_line, changed_in
 from watchline.events.errors import UsageError
+from watchline.events.item_events import ItemSeen
 from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.sets import LABELLED
 from watchline.projections.inbox.views import Views
@@ -136,7 +139,7 @@ def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Se
                 recorded=entry.seen_at,
                 title=_title(row),
                 link=row["link"],
-                summary=cut(version_of(state, entry).summary, _SUMMARY_CHARS),
+                summary=_summary(state, entry.position),
                 author=row["source"],
                 published=row["published"],
                 stable_id=row["id"],
@@ -165,6 +168,15 @@ def _blaming_the_configuration(site: WebContext) -> Iterator[None]:
         if trouble := site.watched().trouble:
             raise HTTPException(503, tokens_masked(trouble)) from None
         raise
+
+
+def _summary(state: ReadModel, position: int) -> str:
+    """An edit's starts with what changed, as its message does. That is the same for every reader."""
+    if not (seen := state.log.event_of(ItemSeen, position)):
+        return ""
+    diffs = changed_in(state, seen) if seen.payload.change == "edited" and is_quick_to_compare(seen.payload) else {}
+    changes = (plain(change_line(field, diff)) for field, diff in diffs.items())
+    return "\n\n".join(filter(None, (*changes, cut(seen.payload.summary, _SUMMARY_CHARS))))
 
 
 def _title(row: Row) -> str:
@@ -213,7 +225,7 @@ def _entries(state: ReadModel, name: str, before: int | None) -> list[AtomEntry]
             recorded=row["classified_at"],
             title=_title(row),
             link=row["link"],
-            summary=row["summary"],
+            summary=_summary(state, row["cause"]),
             author=row["source"],
             published=row["published"],
             stable_id=row["id"],

@@ -79,8 +79,12 @@ def _row(
 
 
 def short_edit_of(state: ReadModel, views: Views, entry: InboxEntry, item: ItemSeen) -> Row | None:
+    return edit_of(state, views, entry, item) if is_quick_to_compare(item) else None
+
+
+def is_quick_to_compare(item: ItemSeen) -> bool:
     length = sum(map(len, (item.whole_summary, item.html, item.html_patch, item.content, item.article)))
-    return edit_of(state, views, entry, item) if length <= _COMPARED_CHARS else None
+    return length <= _COMPARED_CHARS
 
 
 def _holder(named_sets: Mapping[str, BitMap], member: int) -> str | None:

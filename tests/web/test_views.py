@@ -177,6 +177,9 @@ def test_a_feed_has_pages_and_an_edit_is_a_new_entry(inline, monkeypatch):
         path.write_text(path.read_text().replace("Kernel update", "Kernel update withdrawn"))
         inline.run()
         latest, *others = walk("/feeds/views/security.atom")
+        of_class = walk("/feeds/urgent.atom")[0]
+    assert latest.summary.startswith("Kernel update {+withdrawn+}")
+    assert (of_class.summary, "{+" in others[0].summary) == (latest.summary, False)
     assert (latest.title, len(others)) == ("Edited: Kernel update withdrawn", 2)
     assert [tag.term for tag in latest.tags] == ["urgent", "linux"]
     assert latest.id not in {entry.id for entry in first}
