@@ -7,7 +7,7 @@ from typing import Any
 from watchline.events import times
 from watchline.events.errors import SourceError
 from watchline.producers.source_type import Increment, Manifest, SourceQuery, SourceType
-from watchline.producers.types.slack.conversation import read_conversation
+from watchline.producers.types.slack.conversation import HISTORY_LAG, read_conversation
 from watchline.producers.types.slack.search import INDEX_LAG, search
 from watchline.producers.types.slack.web_api import SlackFields
 
@@ -84,7 +84,7 @@ def _slack_type(
     """Make a Slack source type. Every key of `example` is required, and together they identify the watch."""
     keys = list(example)
     manifest = Manifest(required=[keys], identity=keys, checker_example=example, open_loop=True, upstream="slack")
-    lag = INDEX_LAG if uses_search else 0
+    lag = INDEX_LAG if uses_search else HISTORY_LAG
     return SourceType(about, manifest, fields, check, vet=_vet, lag=lag, best_effort=uses_search, has_edits=False)
 
 

@@ -17,6 +17,8 @@ from watchline.producers.types.slack.messages import SlackMessage, entry, is_wan
 from watchline.producers.types.slack.spans import Spans
 from watchline.producers.types.slack.web_api import call
 
+HISTORY_LAG = 10
+"""Seconds. A message may be missing from the history for a moment after the time that it is given."""
 PAGE = 200
 """Messages per page: the most that Slack recommends. Slack cuts this to 15 for some apps."""
 PAGES = 5
@@ -129,10 +131,11 @@ async def read_conversation(query: SourceQuery[Any], channel: str, parent: int |
     found = [one for ts, one in sorted(reader.messages.items()) if ts > query.since and is_wanted(one, query.fields)]
     workspace = await _workspace_url(query) if found else ""
     # Messages that are younger than the lag have to be read again.
-    kept = spans.written(until=reader.present - query.lag * times.MICROS)
+    settled = reader.present - query.lag * times.MICROS
+    kept = spans.written(until=settled)
     return Increment(
         [entry(query, one, channel, workspace and _permalink(workspace, channel, one)) for one in found],
-        advance_to=min(spans.reach, reader.present),
+        advance_to=min(spans.reach, settled),
         note="" if is_drained else f"a backlog remains for the next check{stopped}",
         marks={_SPANS: kept} if kept else {},
     )

@@ -1,6 +1,8 @@
 """What the contract suite does not ask of the Slack types."""
 
 import random
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -115,6 +117,19 @@ def test_pages_that_never_hold_anything_are_a_named_stall(kind, bench, start):
     assert ([result.outcome for result in results], bench.watermark) == (["hold"] * 3, START)
     assert "stalled" in results[-1].reason
     assert len(service.requests) == 3 * 17
+
+
+@conversations
+@pytest.mark.parametrize("ahead", [0, 60])
+def test_a_message_that_slack_shows_a_few_seconds_late_fires(kind, ahead, bench, start, monkeypatch):
+    service = start(kind)
+    bench.wait(600)
+    present = bench.now - ahead * SECOND
+    monkeypatch.setattr(BaseHTTPRequestHandler, "date_time_string", lambda _: formatdate(present / SECOND, usegmt=True))
+    name = service.add(present - 2 * SECOND, visible_at=bench.now + SECOND)
+    bench.check()
+    bench.wait(60)
+    catch_up(bench, [name], most=1)
 
 
 def test_a_span_within_the_lag_is_read_again(bench, start):
