@@ -72,8 +72,10 @@ class WatchCoverage(BaseModel, frozen=True):
     retry_at: Timestamp | None = None
     has_edits: bool = True
     """False for messages: other text under a known id is then no edit."""
+    is_dated_by_update: bool = False
+    """Whether an entry's date is that of its last update, so that an earlier date shows an earlier version."""
     is_pushed: bool = False
-    """Whether a program sent the entries. Each is then its item's latest version, whatever its date."""
+    """Whether a program sent the entries."""
 
 
 class PageLink(BaseModel, frozen=True):

@@ -68,5 +68,6 @@ def _as_result(query: SourceQuery[Any], increment: Increment, has_edits: bool) -
         gap=gap,
         retry_at=times.stamp(times.now() + timedelta(seconds=wait)) if wait else None,
         has_edits=has_edits,
+        is_dated_by_update=increment.is_dated_by_update,
     )
     return FetchResult(cursor=increment.marks, entries=list(increment.entries), coverage=coverage)

@@ -6,6 +6,7 @@ that moves, no cap on results is reached, and the watermark can move past whatev
 
 import re
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, NamedTuple, Protocol, TypeVar
 
@@ -13,12 +14,14 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.events.times import MICROS
+from watchline.events.times import HOUR, MICROS
 from watchline.producers.http.api import ApiReply
 from watchline.producers.look_back import with_look_back
 from watchline.producers.source_type import F, Increment, SourceQuery
 
 PAGES = 10
+_RECENT = 12 * HOUR * MICROS
+"""Half of the look-back: a row this young that a check skips is still found by the look-backs that follow."""
 
 _Shape = TypeVar("_Shape", bound=BaseModel)
 
@@ -59,14 +62,14 @@ class Search(Protocol):
 
 
 async def scan(query: SourceQuery[F], search: Search) -> Increment:
-    return await with_look_back(query, partial(_read, query, search), PAGES)
+    return replace(await with_look_back(query, partial(_read, query, search), PAGES), is_dated_by_update=True)
 
 
 async def _read(query: SourceQuery[F], search: Search, since: int, until: int, pages: int) -> Increment:
     assert query.request.source.watch
     # Only a second that is wholly older than the lag is sure to be in the index.
     settled = _whole(query.now - query.request.source.watch.lag * MICROS)
-    start = _whole(since + 1)
+    start, recent = _whole(since + 1), query.now - _RECENT
     asked, unread, ceiling = max(0, start - MICROS), start, settled
     found: dict[str, Row] = {}
 
@@ -89,8 +92,12 @@ async def _read(query: SourceQuery[F], search: Search, since: int, until: int, p
                 unread = ceiling
                 return answer("")
             last = _whole(page.rows[-1].at) if page.rows else unread
+            # A row that was updated recently may show its new time while the index still sorts it by the old one.
+            # Going on from its time would skip all that lies between, so go on from an older row if there is one.
+            older = max((_whole(row.at) for row in page.rows if row.at < recent), default=0)
+            if last >= recent and older > unread:
+                last = older
             if last >= settled:
-                # A row that was just updated may show its new time while the index still sorts it by the old one.
                 ceiling = min(ceiling, max([unread, *(_whole(row.at) for row in page.rows if row.at < settled)]))
             if last > unread:
                 unread = last

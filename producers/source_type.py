@@ -158,6 +158,8 @@ class Increment:
     """What the type wants to be given again at the next check."""
     gap: str = ""
     """Why activity since the watermark may have been missed for good."""
+    is_dated_by_update: bool = False
+    """Whether an entry's date is that of its last update. A known entry with an earlier date is then no edit."""
 
 
 Answer = FetchResult | Callable[[], FetchResult] | Increment

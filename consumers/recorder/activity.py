@@ -38,7 +38,7 @@ def activity(
         known, date = recorded.get(entry.id), entry.published or ""
         change: Change | None = "edited" if known else "new"
         # An index that lags may show an earlier version after a later one.
-        is_earlier = known and not coverage.is_pushed and "" < date < (known.published or "")
+        is_earlier = known and coverage.is_dated_by_update and "" < date < (known.published or "")
         is_repeat = known and (not coverage.has_edits or known.hash == entry.hash or is_earlier)
         if known and is_repeat and not known.untold:
             change = None

@@ -59,6 +59,18 @@ def test_a_page_that_ends_on_a_row_sorted_by_its_old_time_hides_nothing(kind, be
     assert recorded(bench) == sorted(names)
 
 
+@pytest.mark.parametrize("kind", [GitHubIssues, JiraCloud])
+def test_a_row_that_is_sorted_by_its_old_time_for_long_hides_no_backlog_beyond_the_look_back(kind, bench, start):
+    names = fill(service := start(kind), 6)
+    bench.wait(3 * times.DAY)
+    row = service.rows[names[2]]
+    row.sorted_at, row.at = row.at, bench.now - 300 * SECOND
+    bench.check(look_back=True)
+    row.sorted_at = None
+    bench.check(look_back=True)
+    assert recorded(bench) == sorted(names)
+
+
 @pytest.mark.parametrize("kind", ALL)
 def test_a_backlog_is_crossed_under_a_tight_rate_limit(kind, bench, start):
     service = start(kind)
