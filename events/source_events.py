@@ -9,6 +9,10 @@ from watchline.events.payloads import Date, Hash, Part, Payload, Text, Timestamp
 
 WATERMARK = "watermark"
 """The key of a watch's cursor: epoch microseconds, up to which all its activity is recorded."""
+LOOK_BACK_FROM = "look_back_from"
+"""The key of a watch's cursor: epoch microseconds, from which an unfinished look-back goes on."""
+ACCOUNT = "account"
+"""A cursor with this key outlives an edit of its watch. The watch's type must check that the account is the same."""
 BROKE, RECOVERED, FIRED = "source-broke", "source-recovered", "watch-fired"
 Cursor = dict[str, str | int]
 RecordedOutcome = Literal["clean", "dirty", "hold", "ratelimited", "error", "misconfig"]

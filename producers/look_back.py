@@ -9,10 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from watchline.events.errors import SourceError
-from watchline.events.source_events import Cursor
+from watchline.events.source_events import LOOK_BACK_FROM, Cursor
 from watchline.producers.source_type import Increment, SourceQuery
 
-MARK = "look_back_from"
 UNFINISHED = "the next check goes on looking back for what was indexed late"
 
 Read = Callable[[int, int, int], Awaitable[Increment]]
@@ -23,13 +22,17 @@ def look_back_from(query: SourceQuery[Any]) -> int | None:
     """Where the look-back starts, or None if this check makes none."""
     if query.request.options.refresh:
         return None
-    starts = (query.marks.get(MARK), query.request.look_back_to)
+    starts = (query.marks.get(LOOK_BACK_FROM), query.request.look_back_to)
     return next((start for start in starts if isinstance(start, int) and start < query.since), None)
 
 
 def kept_mark(query: SourceQuery[Any]) -> Cursor:
     """The cursor mark of an unfinished look-back, kept by a check that does not look back. `--refresh` drops it."""
-    return {MARK: query.marks[MARK]} if MARK in query.marks and not query.request.options.refresh else {}
+    return (
+        {LOOK_BACK_FROM: query.marks[LOOK_BACK_FROM]}
+        if LOOK_BACK_FROM in query.marks and not query.request.options.refresh
+        else {}
+    )
 
 
 async def with_look_back(query: SourceQuery[Any], read: Read, pages: int) -> Increment:
@@ -37,7 +40,7 @@ async def with_look_back(query: SourceQuery[Any], read: Read, pages: int) -> Inc
     if (start := look_back_from(query)) is None:
         return replace(await read(query.since, query.now, pages), marks=kept_mark(query))
     parts = []
-    if MARK not in query.marks:
+    if LOOK_BACK_FROM not in query.marks:
         # Most watches' whole day fits on one page, and then looking back costs no further request.
         parts.append(first := await _try_reading(read, start, query.now, 1, is_first=True))
         if not first.note:
@@ -52,7 +55,7 @@ async def with_look_back(query: SourceQuery[Any], read: Read, pages: int) -> Inc
     entries = sorted((entry for part in parts for entry in part.entries), key=lambda entry: entry.published or "")
     if start >= end:
         return replace(new_items, entries=entries)
-    return replace(new_items, entries=entries, note=new_items.note or note, marks={MARK: start})
+    return replace(new_items, entries=entries, note=new_items.note or note, marks={LOOK_BACK_FROM: start})
 
 
 async def _try_reading(read: Read, since: int, until: int, pages: int, *, is_first: bool = False) -> Increment:

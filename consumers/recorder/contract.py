@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from watchline.events import times
 from watchline.events.checks import Failed, FetchResult
-from watchline.events.source_events import WATERMARK, Cursor, Outcome
+from watchline.events.source_events import LOOK_BACK_FROM, WATERMARK, Cursor, Outcome
 from watchline.projections.sources.state import SourceState
 
 PROMOTION = 6
@@ -40,6 +40,9 @@ def next_step(source: SourceState, result: Failed | FetchResult, surfaced: int, 
         horizon = times.micros(started) - coverage.lag * times.MICROS
         watermark = max(watermark, horizon if coverage.advance_to is None else min(coverage.advance_to, horizon))
     marks = result.cursor if coverage.complete else source.cursor
+    if LOOK_BACK_FROM in result.cursor:
+        # Keep it after an incomplete check too: the next may move the watermark too far for a new look-back.
+        marks = marks | {LOOK_BACK_FROM: result.cursor[LOOK_BACK_FROM]}
     return NextCheck("dirty" if surfaced else "clean", coverage.note, {**marks, WATERMARK: watermark})
 
 

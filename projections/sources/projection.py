@@ -11,6 +11,7 @@ from watchline.events.item_events import ItemsCompleted, ItemsDamped, ItemSeen, 
 from watchline.events.payloads import Payload
 from watchline.events.report_events import ReportPublished
 from watchline.events.source_events import (
+    ACCOUNT,
     SUCCESSES,
     WATERMARK,
     Batch,
@@ -56,7 +57,7 @@ CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 
 class SourceProjection(KeyedProjection):
-    name, version, tables, reads = "sources", 3, _TABLES + sets.TABLES + batches.TABLES, ()
+    name, version, tables, reads = "sources", 4, _TABLES + sets.TABLES + batches.TABLES, ()
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -112,11 +113,12 @@ class SourceProjection(KeyedProjection):
         if listed.renamed_from:
             self._rename(listed)
         # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays,
-        # and so does the note of how the recorded text was extracted.
+        # and so do the note of how the recorded text was extracted, and a cursor that names its account.
         self._run(
             "UPDATE sources SET retry_at = NULL, version = version || '+',"
-            f" cursor = json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
-            " 'extractor', json_extract(cursor, '$.extractor')))"
+            f" cursor = iif(json_extract(cursor, '$.{ACCOUNT}') IS NOT NULL, cursor,"
+            f" json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
+            " 'extractor', json_extract(cursor, '$.extractor'))))"
             " WHERE id = ? AND url NOT IN ('', ?)",
             (listed.source_id, listed.url),
         )

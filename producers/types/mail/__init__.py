@@ -7,6 +7,7 @@ to go by: among the mail that is there at the first check, or when the server ha
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from urllib.parse import urlsplit
 
 from imapclient.datetime_util import format_criteria_date
@@ -15,7 +16,8 @@ from pydantic import BaseModel
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.producers.look_back import MARK, UNFINISHED, kept_mark, look_back_from
+from watchline.events.source_events import ACCOUNT, LOOK_BACK_FROM
+from watchline.producers.look_back import UNFINISHED, kept_mark, look_back_from
 from watchline.producers.source_type import Fields, Increment, Manifest, SourceQuery, SourceType
 from watchline.producers.types.mail.imap import Mailbox
 from watchline.producers.types.mail.message import LONG_MESSAGE_BYTES, MESSAGE_BYTES, read_content, read_message
@@ -109,7 +111,7 @@ def _read(query: SourceQuery[EmailFields], mailbox: Mailbox) -> Increment:
     fetched = read_uids(marks.fetched) | set(wanted[: len(entries)])
     if start is not None:
         late, fetched, is_done = _look_back(query, mailbox, keys, marks, fetched, start)
-        entries[:0], pending = late, {} if is_done else {MARK: start}
+        entries[:0], pending = late, {} if is_done else {LOOK_BACK_FROM: start}
         notes += [] if is_done else [UNFINISHED]
     marks.fetched = write_uids(fetched)
     if query.since < watermark:
@@ -125,7 +127,7 @@ def _read(query: SourceQuery[EmailFields], mailbox: Mailbox) -> Increment:
         # If the UIDs are lost, only the watermark remains, so it must stay before every unread message.
         advance_to=min(dates.get(uid, watermark) for uid in left) - 1 if left else None,
         note="; ".join(notes),
-        marks=marks.model_dump(exclude_defaults=True) | pending,
+        marks=marks.model_dump(exclude_defaults=True) | pending | {ACCOUNT: _account(query.fields)},
         gap=gap,
     )
 
@@ -155,12 +157,17 @@ def _look_back(
     return entries, fetched, not late or (len(entries) == len(late) and len(unknown) <= _DATED)
 
 
+def _account(fields: EmailFields) -> str:
+    """Whose UIDs the cursor holds. They stay valid when the query is edited, and dates could not replace them."""
+    return sha256(f"{fields.base_url} {fields.user}".encode()).hexdigest()[:12]
+
+
 def _resume(query: SourceQuery[EmailFields], mailbox: Mailbox, watermark: int) -> tuple[_MailCursor, str]:
-    name = query.fields.mailbox
+    name, account = query.fields.mailbox, _account(query.fields)
     fresh = _MailCursor(
         mailbox=name, uidvalidity=mailbox.validity, uid=0, dated_to=mailbox.last_uid, dated_after=watermark, fetched=""
     )
-    if query.marks.get("mailbox") != name:
+    if query.marks.get("mailbox") != name or query.marks.get(ACCOUNT, account) != account:
         return fresh, ""
     marks = _MailCursor.model_validate(query.marks)
     # Either time may come from a clock that was ahead.

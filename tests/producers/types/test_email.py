@@ -39,6 +39,24 @@ def test_the_backlog_does_not_fire_but_old_mail_that_is_moved_in_does(bench, sta
     assert (bench.check().outcome, recorded(bench)) == ("dirty", [moved])
 
 
+def test_old_mail_that_is_moved_in_fires_though_the_query_is_edited(bench, start):
+    service = start(Imap)
+    service.add(START - YEAR)
+    bench.check()
+    moved = service.add(START - YEAR)
+    bench.watch(service, query="from:watched.example subject:news")
+    assert (bench.check(look_back=True).outcome, recorded(bench)) == ("dirty", [moved])
+
+
+def test_another_account_is_read_by_date_though_its_uidvalidity_is_the_same(bench, start, monkeypatch):
+    monkeypatch.setattr(imap.Mailbox, "validity", property(lambda _: 1, lambda *_: None), raising=False)
+    start(Imap).deliver(message("Old"), START - YEAR)
+    bench.check()
+    name = start(Imap).deliver(message("New"), START + SECOND)
+    bench.wait(60)
+    assert (bench.check().outcome, recorded(bench)) == ("dirty", [name])
+
+
 def test_the_last_message_is_not_asked_for_again_and_none_is_marked_as_read(bench, start):
     service = start(Imap)
     arrive(service)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.checkers import install, say, watch
 from support.services import services
 from support.services.bench import SECOND, START, Present
 from support.services.github import GitHubIssues
@@ -127,6 +128,19 @@ def test_a_look_back_that_fails_is_named_and_resumed_however_much_later(failure,
     assert (bench.check().reason, bench.seen[-1]) == ("", (late, "new"))
 
 
+def test_a_look_back_keeps_its_place_though_the_search_for_new_items_is_incomplete(bench, start):
+    service = start(GitHubIssues)
+    late = [service.add(START + at * SECOND, visible_at=START + HOUR) for at in (1, 8)]
+    fill(service, 9)
+    bench.wait(3 * times.DAY)
+    service.fail("incomplete", after=1)
+    assert bench.check(look_back=True).outcome == "dirty"
+    service.fail(None)
+    bench.check()
+    bench.check(look_back=True)
+    assert bench.seen[9:] == [(name, "new") for name in late]
+
+
 def test_a_search_of_the_whole_day_that_times_out_holds_nothing_new_back(bench, start):
     fill(service := start(GitHubIssues), 1)
     fresh = service.add(bench.now + SECOND)
@@ -143,6 +157,16 @@ def test_a_late_update_is_an_edit_and_an_older_version_is_none(kind, bench, star
         service.edit(name, at)
         bench.check(look_back=True)
     assert bench.seen == [(name, "new"), (name, "edited")]
+
+
+def test_a_checkers_item_whose_date_moves_back_is_an_edit(inline):
+    install(inline.root)
+    inline.settings(watch())
+    for day in (20, 10):
+        item = {"id": "1", "title": f"Maintenance on {day} March", "published": f"2020-03-{day}T00:00:00Z"}
+        say(inline.root, outcome="dirty", items=[item])
+        inline.run()
+    assert inline.seen() == [("1", "new"), ("1", "edited")]
 
 
 def test_refresh_ends_a_look_back(bench, start):
