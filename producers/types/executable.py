@@ -13,7 +13,7 @@ from typing import Any
 from watchline.events import times
 from watchline.events.entries import Entry
 from watchline.events.errors import SourceError
-from watchline.events.source_events import WATERMARK
+from watchline.events.source_events import WATERMARK, Cursor
 from watchline.producers.own_checkers import fault, program
 from watchline.producers.parsing.dates import parse_date
 from watchline.producers.source_type import AnyFields, Increment, Manifest, SourceQuery, SourceType
@@ -23,50 +23,10 @@ from watchline.text.escaping import without_escapes
 _ENVIRONMENT = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _OUTCOMES = ("clean", "dirty", "hold", "ratelimited", "error", "misconfig")
 _STDERR_KEPT = 20_000
-_COUNT, _COUNTED_TO = "counted", "counted_to"
 
 
 async def check(query: SourceQuery[AnyFields]) -> Increment:
-    answer = await _ask(query, query.since)
-    if _is_backlog(query):
-        return replace(answer, marks=query.marks)
-    if query.lag and answer.marks:
-        return await _counted_once(query, answer)
-    return replace(answer, marks={})
-
-
-async def _counted_once(query: SourceQuery[AnyFields], answer: Increment) -> Increment:
-    """Drop a count's item if the lag only shows the same activity again. A count has no ids to tell that by.
-
-    So each check notes what the checker counts from the next watermark, and the next check compares its own count.
-    """
-    resume, overlap = max(query.since, query.now - query.lag * times.MICROS), answer
-    if answer.complete and query.since < resume < _reached(query, answer):
-        overlap = await _ask(query, resume)
-        if overlap.marks:  # Ask last from the watermark, so that all that the overlap counts is in the answer.
-            answer = await _ask(query, query.since)
-    reached, told = _reached(query, answer), int(query.marks.get(_COUNTED_TO, 0))
-    if answer.marks and query.marks.get(_COUNT) == f"{query.since}:{answer.marks[_COUNT]}":
-        # An update of something that was counted leaves the count as it was, but has a later time.
-        later = await _ask(query, told) if reached > told else Increment()
-        if later.complete and not later.entries:
-            answer = replace(answer, entries=answer.entries[:-1])
-    has_overlap = overlap.marks and resume < reached
-    return replace(
-        answer, marks={_COUNT: f"{resume}:{overlap.marks[_COUNT]}", _COUNTED_TO: reached} if has_overlap else {}
-    )
-
-
-def _reached(query: SourceQuery[AnyFields], answer: Increment) -> int:
-    return query.now if answer.advance_to is None else min(answer.advance_to, query.now)
-
-
-def _is_backlog(query: SourceQuery[AnyFields]) -> bool:
-    return query.since < (query.request.watermark or 0)
-
-
-async def _ask(query: SourceQuery[AnyFields], since: int) -> Increment:
-    output, stderr = await run(query, since)
+    output, stderr = await run(query)
     try:
         return read_result(query, output)
     except ValueError as error:
@@ -78,7 +38,7 @@ def in_words(error: ValueError, stderr: str) -> str:
     return f"its checker {error}" + (last and f"; its stderr ends: {last}")
 
 
-async def run(query: SourceQuery[AnyFields], since: int) -> tuple[str, str]:
+async def run(query: SourceQuery[AnyFields]) -> tuple[str, str]:
     """Run the checker, and return its stdout and the end of its stderr. Its exit code is ignored."""
     watch, folder = query.source.watch, query.checkers
     assert watch
@@ -91,7 +51,7 @@ async def run(query: SourceQuery[AnyFields], since: int) -> tuple[str, str]:
         "id": query.source.id,
         **watch.fields,
         "type": watch.type,
-        "last_checked_ts": times.epoch_text(since),
+        "last_checked_ts": times.epoch_text(query.since),
     }
     environment = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ} | query.secrets.credentials()
     limits, loop = query.request.limits, asyncio.get_running_loop()
@@ -178,18 +138,22 @@ def read_result(query: SourceQuery[AnyFields], output: str) -> Increment:
 
 
 def _with_count(query: SourceQuery[AnyFields], answer: Increment, count: int, preview: str) -> Increment:
-    """Add one item that stands for the activity that the checker counted but did not list, and mark its hash."""
+    """Add one item that stands for the activity that the checker counted but did not list."""
     title = preview[:200] or f"{count} new"
     summary = f"{count} new" + (f", of which {len(answer.entries)} are listed" if answer.entries else "")
     make = partial(query.entry, title=title, summary=summary, content=preview if len(preview) > len(title) else "")
-    if _is_backlog(query):
+    if query.since < (query.request.watermark or 0):
         # Under --since the count mixes old and new. It is all backlog, and the next check still finds what is new.
         entry = make(f"since-{times.epoch_text(query.since)}", at=query.since + times.MICROS)
         return replace(answer, entries=[*answer.entries, entry], advance_to=0)
-    # The id uses the log's cursor, so it is the same when this check is made again after a crash.
-    start, told = int(query.cursor.get(WATERMARK, query.since)), query.marks.get(_COUNTED_TO)
-    entry = make(f"since-{times.epoch_text(start)}" + (f"-after-{told}" if told else ""), at=None)
-    return replace(answer, entries=[*answer.entries, entry], marks={_COUNT: entry.hash[:16]})
+    # The id uses the log's watermark, so it is the same when this check is made again after a crash.
+    start = int(query.cursor.get(WATERMARK, query.since))
+    entry = make(f"since-{times.epoch_text(start)}", at=None)
+    if answer.advance_to is None or answer.advance_to <= query.since:
+        return replace(answer, entries=[*answer.entries, entry])
+    # While the lag keeps the watermark short of advance_to, the checker counts the same activity at every check.
+    marks: Cursor = {"counted": f"{answer.advance_to}:{entry.hash[:16]}"}
+    return replace(answer, entries=[*answer.entries, *([entry] if marks != query.marks else [])], marks=marks)
 
 
 def _result(output: str) -> dict[str, Any]:

@@ -83,7 +83,7 @@ class CheckerTrial:
         api = Api(request, Client(), LocalSpacing(), secrets)
         query = SourceQuery(AnyFields(), request, since, secrets, File(request, None), api, self._folder)
         try:
-            output, stderr = asyncio.run(executable.run(query, since))
+            output, stderr = asyncio.run(executable.run(query))
         except SourceError as error:
             return _CheckerRun(0, None, str(error), is_broken=True)
         lines = len(output.strip().split("\n")) if output.strip() else 0

@@ -2,7 +2,6 @@
 
 import json
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -262,35 +261,6 @@ def test_a_count_that_the_lag_shows_again_fires_once(mine):
     install(mine.root, lag=120)
     result = {"outcome": "dirty", "preview": "One", "advance_to": str(time.time())}
     assert [answer(mine, count=count, **result) for count in (1, 1, 1, 2)] == ["dirty", "clean", "clean", "dirty"]
-
-
-_COUNTING = """
-import json, sys
-since = float(json.loads(sys.argv[1])["last_checked_ts"])
-now, dates, extra = json.load(open("answer")).values()
-found = [at for at in dates if at > since]
-advance_to = {"none": None, "now": now, "latest": max(found, default=None)}[extra]
-print(json.dumps({"outcome": "dirty", "count": len(found), "preview": "Busy", "advance_to": advance_to}))
-"""
-
-
-@pytest.mark.parametrize(
-    "advance_to", ["none", *(pytest.param(one, marks=pytest.mark.slow) for one in ("now", "latest"))]
-)
-def test_a_count_within_the_lag_fires_only_for_new_activity(mine, monkeypatch, advance_to):
-    install(mine.root, body=_COUNTING, lag=100)
-    start = int(time.time())
-
-    def fires(second, *dates):
-        monkeypatch.setattr(times, "now", lambda: datetime.fromtimestamp(start + second, UTC))
-        return answer(mine, now=start + second, dates=[start + at for at in dates], extra=advance_to) == "dirty"
-
-    assert fires(0, -500, -80, -10)
-    assert not fires(30, -500, -80, -10), "the count falls as the watermark passes old activity"
-    assert fires(40, -500, -80, -20, -10), "the source shows one late"
-    assert fires(50, -500, -80, -20, 45), "one is updated, which leaves the count as it was"
-    assert not fires(500, -500, -80, -20, 45)
-    assert [change for _, change in mine.seen()] == ["new"] * 3
 
 
 def test_a_count_under_since_is_backlog_and_leaves_what_is_new_to_the_next_check(mine):
