@@ -9,7 +9,7 @@ from watchline.store.queries import Queries
 
 class Erasures(Queries):
     def item_ids(self, source: int) -> list[str]:
-        """The ids of a source's erased items. Every check asks, and it costs one look-up if there are none."""
+        """The ids of a source's erased items. Every check calls this, and it costs one look-up if there are none."""
         query = "SELECT id FROM items WHERE source = ? AND id > ? AND id < ?"
         return [name for (name,) in self._db.execute(query, (source, PREFIX, f"{PREFIX}g")) if is_erased(name)]
 
@@ -30,7 +30,7 @@ class Erasures(Queries):
         return [at for (at,) in self._db.execute(query, clues)] if self._log.last_of(ItemsErased) else []
 
     def has_changed(self, position: int) -> bool:
-        """Whether this line was rewritten. Whoever remembers it as it was has not lost their place."""
+        """Whether an erasure rewrote this line. If so, a reader that remembers the old line has not lost its place."""
         return any(position in erasure.lines for erasure in self.after(position))
 
     def after(self, position: int) -> Iterator[ItemsErased]:

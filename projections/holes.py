@@ -42,7 +42,7 @@ class Hole(NamedTuple):
     state: Literal["gap", "recovered", "failed", "skipped", "paused"]
     reason: str
     checks: int
-    """How many failed."""
+    """How many checks failed."""
     caught_up: bool
     """Whether the success that ended the failures reached back to before them."""
 
@@ -121,7 +121,10 @@ class HoleProjection(KeyedProjection):
             )
 
     def _set_back(self, source: int | None, now: str, trusted: str) -> None:
-        """When such a hole really began or ended is not known, so it is taken at its widest."""
+        """Correct the holes that are dated in the future.
+
+        Their true times are unknown, so make them as wide as possible.
+        """
         self._run("UPDATE holes SET since = ? WHERE source = ? AND since > ?", (trusted, source, now))
         self._run("UPDATE holes SET until = ?1 WHERE source = ?2 AND until > ?1 AND until != ?3", (now, source, _OPEN))
 
@@ -131,7 +134,7 @@ class HoleProjection(KeyedProjection):
 
 class Holes(Queries):
     def since(self, source_id: str, since: str, limit: int = -1) -> list[Hole]:
-        """Those that end, or were found, at or after `since`, the last to end first."""
+        """The source's holes that end, or were found, at or after `since`, sorted by end with the latest first."""
         query = (
             "SELECT since, min(until, coalesce(narrowed_to, until)), state, reason, checks, caught_up"
             " FROM holes INDEXED BY holes_by_end"
@@ -140,14 +143,14 @@ class Holes(Queries):
         return list(map(Hole._make, self._db.execute(query, (source_id, since, limit))))
 
     def failing_since(self, source: int) -> str | None:
-        """When the run of failures began that no success has ended yet."""
+        """When the source's current run of failures began. None if it is not failing."""
         query = "SELECT since FROM holes INDEXED BY holes_by_end WHERE source = ? AND until = ? AND state = 'failed'"
         return self._value(query, source, _OPEN) or None
 
     def missed(self, source_ids: Sequence[str], since: str, until: str, *, or_found: bool) -> list[tuple[str, str]]:
-        """Each of these sources that has a gap or a refresh in this time, with which of the two.
+        """The sources that have a gap or a refresh in this span, each as its id and the hole's state.
 
-        With `or_found`, an earlier gap counts too if it was found in this time.
+        With `or_found`, an earlier gap counts too if it was found in this span.
         """
         query = (
             "SELECT DISTINCT id, state FROM sources CROSS JOIN holes INDEXED BY holes_by_end ON source = key"
@@ -157,6 +160,6 @@ class Holes(Queries):
         return self._db.execute(query, (orjson.dumps(source_ids).decode(), since, until, or_found)).fetchall()
 
     def is_recovered(self, gap: Event[CoverageGap]) -> bool:
-        """Whether a later reading of the source's archive has closed it."""
+        """Whether a later reading of the source's archive has closed the gap."""
         query = "SELECT state FROM holes WHERE source IN (SELECT key FROM sources WHERE id = ?) AND position = ?"
         return bool(self._value(query, gap.payload.source_id, gap.position) == "recovered")

@@ -1,4 +1,4 @@
-"""The lookup index: which versions of items have a name or a part of a title. Only `explain` catches it up."""
+"""The lookup index, which finds versions of items by id, link or part of a title. Only `explain` updates it."""
 
 import sqlite3
 import unicodedata
@@ -20,10 +20,10 @@ from watchline.text.masking import masked, without_login
 HAS_TRIGRAMS = sqlite3.sqlite_version_info >= (3, 34)
 
 _VERSION = 1000 + int(unicodedata.unidata_version.partition(".")[0])
-"""Add 1000 with any change to the tables or to what is filed in them. Another Unicode folds other letters, too."""
+"""Add 1000 with any change to the tables or their contents. The Unicode version counts too, as it affects folding."""
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—\0", "''\"\"-- ")
 _PADDING = "\n\n"
-"""No folded title has it. It makes each of a title's last two letters the start of a trigram."""
+"""Appended to each title, so that each of its last two letters starts a trigram. No folded title contains it."""
 
 _TABLES = """
 -- A row for each item-seen. Its position is the row's id in the two full-text tables.
@@ -45,7 +45,7 @@ def folded(title: str) -> str:
 
 
 def _hashes(*names: str) -> set[str]:
-    """Links to one page have the same hash."""
+    """Hash each name. Different links to the same page get the same hash."""
     pages = {link_key(name.partition("#")[0]) for name in set(names) if name}
     return {blake2b(page.encode(errors="replace"), digest_size=8).hexdigest() for page in pages}
 
@@ -79,7 +79,7 @@ class LookupIndex(OnDemandIndex):
 
 class Lookup(Queries):
     def called(self, name: str) -> dict[int, Owner]:
-        """By position: the versions that have this as a title or an id, or link to this page, and maybe a few more."""
+        """The versions that have this title or id, or link to this page, by position. A few others may be included."""
         hashes = " OR ".join(_hashes(name, folded(name)))
         return self._versions("SELECT rowid FROM names WHERE names MATCH ?", hashes) if hashes else {}
 
@@ -88,7 +88,7 @@ class Lookup(Queries):
         return [owner for digest in _hashes(name) for owner in self._db.execute(query, (digest,))]
 
     def titled(self, part: str) -> dict[int, Owner]:
-        """By position: the versions whose title has this text."""
+        """The versions whose title contains this text, by position."""
         if len(part := folded(part)) < 3:
             return self._versions("SELECT doc FROM trigrams WHERE term >= ? AND term <= ?", part, part + "\U0010ffff")
         return self._versions("SELECT rowid FROM titles WHERE titles MATCH ?", '"' + part.replace('"', '""') + '"')

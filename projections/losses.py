@@ -1,4 +1,7 @@
-"""What keeps damage from hiding a later item: it undoes what a lost line may have ended, and impossible waits."""
+"""Keeps damage to the log from hiding later items.
+
+It ends any pause, mute or baseline that a lost line may have ended, and cancels waits that are impossibly long.
+"""
 
 import sqlite3
 from datetime import timedelta
@@ -36,7 +39,7 @@ class LossProjection(Projection):
         if event.payload.may_have_been(SourceMuted, SourceUnmuted):
             self._run("UPDATE sources SET muted_at = NULL WHERE muted_at IS NOT NULL")
         if event.payload.may_have_been(SourceChecked, SourceImported):
-            # It may have ended a baseline. The next check would then take new items for that, and tell nobody.
+            # The lost line may have ended a baseline. The next check would then record new items as baseline, silently.
             self._run("UPDATE sources SET seeded_position = ? WHERE seeded_position IS NULL", (event.position,))
 
     def _checked(self, event: Event[SourceChecked]) -> None:
@@ -53,7 +56,7 @@ class LossProjection(Projection):
 
 
 def _is_too_far(start: str, longest: timedelta, *ends: str | None) -> bool:
-    """Whether any end is more than `longest` after the start, or a time has the right form but is no date."""
+    """Whether any end is more than `longest` after the start, or a time has the right form but is not a real date."""
     try:
         return any(end and times.parse(end) - times.parse(start) > longest for end in ends)
     except ValueError:

@@ -1,6 +1,6 @@
 """Signs that two copies of the log were merged, where a copy had no checksums or gained only other tools' lines.
 
-Damage is not taken for a merge: one changed byte can make no repeat, and moved items count only in a log with no
+Damage is not mistaken for a merge: one changed byte cannot make a repeat, and moved items count only in a log with no
 other damage.
 """
 
@@ -28,7 +28,7 @@ class MergeProjection(Projection):
         self._new: set[int] = set()
         self._unclassified: dict[tuple[str, str], int] = {}
         self._moved: list[Event[ItemClassified]] = []
-        """Classifications whose item may stand further down than they say."""
+        """Classifications whose `item-seen` may be later in the log than their `cause` says."""
         self.handle({LogOpened: self._opened, ReportPublished: self._published})
         self.handle({ItemSeen: self._seen, ItemClassified: self._classified})
 
@@ -57,7 +57,10 @@ class MergeProjection(Projection):
         self._find_moves(log)
 
     def _find_moves(self, log: Lines) -> None:
-        """Another tool's lines that are merged in break no checksum, but push down all that the other copy recorded."""
+        """Find items that are no longer at the position that their classification names.
+
+        When another tool's lines are merged in, they break no checksum, but push down all that the other copy recorded.
+        """
         if not self._moved or log.damage():
             return
         query = "SELECT min(position) FROM lines WHERE type IS NULL OR type GLOB 'custom:*'"

@@ -32,7 +32,7 @@ _REPORTED = " UNION ALL ".join(
 class Classified(NamedTuple):
     event: Event[ItemClassified]
     source: int | None
-    """Its source's key, which outlives a rename."""
+    """The key of the item's source, which stays the same after a rename."""
 
 
 class NewsProjection(KeyedProjection):
@@ -107,7 +107,7 @@ class News(Queries):
         return int(self._db.execute(f"SELECT count(*) FROM ({_REPORTED})", values).fetchall()[0][0])
 
     def reported(self, name: str, first: int, last: int, offset: int, count: int) -> list[Classified]:
-        """Some of those items, newest first."""
+        """A page of the items that `reported_count` counts, newest first."""
         values = {"class": name, "first": first, "last": last, "offset": offset, "count": count}
         query = f"{_REPORTED} ORDER BY position DESC LIMIT :count OFFSET :offset"
         return self._loaded(self._db.execute(query, values).fetchall())
@@ -116,9 +116,9 @@ class News(Queries):
         return [Classified(cast(Event[ItemClassified], self._log.event_at(position)), key) for position, key in rows]
 
     def first_classified_from(self, moment: str) -> int:
-        """The position from which on all were classified at or after this time.
+        """The position from which on every classification was made at or after this time.
 
-        Times rise with positions, but for where a clock was set back.
+        Times rise with positions, except where a clock was set back.
         """
         start: int = self._value("SELECT max(position) FROM setbacks WHERE at < ?", moment) or 1
         low, high = start, self._log.position + 1

@@ -1,4 +1,4 @@
-"""Which sources many classified items came from, without reading them."""
+"""Count classified items by source, without reading their events."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ WHERE class IN (SELECT class FROM classes) AND position BETWEEN ?1 AND ?2 GROUP 
 
 class Origins(Queries):
     def counts(self, classified: Sequence[int]) -> list[tuple[str, int]]:
-        """Each source's title, with how many of these `item-classified` events are its own. The largest first."""
+        """Each source's title, with how many of these `item-classified` events belong to it. Largest count first."""
         wanted = BitMap(classified)
         counts: Counter[tuple[int, str]] = Counter()
         for key, title, positions in self._db.execute(_BY_SOURCE, (wanted.min(), wanted.max())):

@@ -1,4 +1,4 @@
-"""The core's projections, and the queries of each. A new one is a line in both lists."""
+"""The core's projections and their queries. Add a new one to both `PROJECTIONS` and `ReadModel`."""
 
 from pathlib import Path
 

@@ -24,7 +24,10 @@ class Backlog(NamedTuple):
 
 
 def set_repeats_aside(db: sqlite3.Connection, backlog: Iterable[Backlog]) -> None:
-    """Move one of each pair from `classified` to `repeats`: the later, unless it gave the item another class."""
+    """Where an item is classified twice, move one of the rows from `classified` to `repeats`.
+
+    The later row moves, unless it gave the item another class.
+    """
     for again in backlog:
         for name, position in db.execute(_LAST_LISTED, again._asdict()).fetchall():
             repeat = (name, again.position if name == again.classification else position)

@@ -50,11 +50,14 @@ class Held(NamedTuple):
     route: str
     told: int
     position: int
-    """Of the event that held it back."""
+    """The position of the event that held the item back."""
 
 
 def passed_over(db: sqlite3.Connection) -> set[int]:
-    """The damaged lines. No message can be made of one, and an item that has lost its class is classified again."""
+    """The positions of the damaged lines.
+
+    No message can be made from a damaged line, and an item that has lost its class is classified again.
+    """
     return {at for (at,) in db.execute(f"SELECT position FROM damage WHERE kind IN {(*PASSED_OVER, 'unreadable')}")}
 
 
@@ -96,7 +99,7 @@ class RoutingProjection(Projection):
         # The new name was opened just before, unless that line is damaged.
         if new and self._run("SELECT 1 FROM undecided WHERE route = ? AND last IS NULL", (new,)).fetchall():
             self._run("DELETE FROM undecided WHERE route = ?", (old,))
-            # Its next digest answers for coverage since the last one under the old name.
+            # The route's next digest reports coverage since its last digest under the old name.
             for last in self._run("SELECT position, at FROM last_digests WHERE route = ?", (old,)).fetchall():
                 self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", (*last, new))
 
@@ -129,7 +132,7 @@ class RoutingProjection(Projection):
         self._decided(digest.route, digest.through or 0, digest.held, position)
 
     def _given_up(self, event: Event[WorkParked | WorkReleased]) -> None:
-        """The message's stories were not told after all."""
+        """A parked or discarded message did not tell its stories, so send items that were held back for them."""
         if isinstance(event.payload, WorkReleased) and event.payload.action == "retry":
             return
         cause, route = event.payload.cause, event.payload.consumer.removeprefix(route_consumer(""))
@@ -138,7 +141,7 @@ class RoutingProjection(Projection):
             self._replace(route, told)
 
     def _replace(self, route: str, told: int) -> None:
-        """The first item that was held back for this one takes its place."""
+        """Send the first item that was held back because of `told` in its place."""
         consumer, alert = route_consumer(route), (told, route)
         [(first,)] = self._run("SELECT min(cause) FROM held WHERE told = ? AND route = ?", alert).fetchall()
         if first:
@@ -148,7 +151,7 @@ class RoutingProjection(Projection):
             self._run("INSERT OR IGNORE INTO pending (consumer, position) VALUES (?, ?)", (consumer, first))
 
     def _decided(self, route: str, through: int, held: tuple[HeldBack, ...], position: int) -> None:
-        through = min(through, position)  # A larger one would pass over items that have yet to come.
+        through = min(through, position)  # A larger value would skip items that have yet to come.
         self._run("DELETE FROM undecided WHERE route = ? AND last <= ?", (route, through))
         self._run("UPDATE undecided SET first = ?2 + 1 WHERE route = ?1 AND first <= ?2", (route, through))
         lost = passed_over(self._db) if held else set()
@@ -157,10 +160,10 @@ class RoutingProjection(Projection):
 
 
 class Routing(Queries):
-    """An item is named by the position of its `item-classified`."""
+    """Queries about the router's decisions. An item is named by the position of its `item-classified`."""
 
     def undecided(self) -> dict[str, list[Stretch]]:
-        """By route, oldest first."""
+        """The stretches of the log that are still to be decided, by route, oldest first."""
         found: dict[str, list[Stretch]] = {}
         query = "SELECT route, first, coalesce(last, ?) FROM undecided ORDER BY route, first"
         for route, first, last in self._db.execute(query, (self._log.position,)):
@@ -168,14 +171,14 @@ class Routing(Queries):
         return found
 
     def waiting_from(self, route: str) -> int | None:
-        """Where the first of the route's undecided stretches that has an item begins."""
+        """The start of the route's first undecided stretch that contains an item."""
         for first, last in self.undecided().get(route, ()):
             if any(item.position >= first for item in self._log.latest(ItemClassified, 1, before=last + 1)):
                 return first
         return None
 
     def last_digests(self) -> dict[str, LastDigest]:
-        """For every route that has ever been open."""
+        """The last digest of every route that has ever been open."""
         rows = self._db.execute("SELECT route, position, at, opened FROM last_digests")
         return {route: LastDigest(*rest) for route, *rest in rows}
 
@@ -187,7 +190,7 @@ class Routing(Queries):
         return together | bitmap(cause for (cause,) in self._db.execute(singly, (route, first)))
 
     def readable(self, made: DigestMade) -> DigestMade:
-        """Without the items whose lines are damaged."""
+        """The digest without the items whose lines are damaged."""
         if not (lost := passed_over(self._db)):
             return made
         stories = (tuple(filterfalse(lost.__contains__, story)) for story in made.stories)

@@ -11,7 +11,7 @@ VERSION = 1
 
 
 class Snapshot:
-    """The file's bytes, a feed at a time, so that they are never all in memory. False until a source has been read."""
+    """Yields the file's bytes a feed at a time, to save memory. It is false until a source has been read."""
 
     def __init__(self, state: ReadModel) -> None:
         self._state = state

@@ -14,7 +14,10 @@ class TimeSpan(NamedTuple):
 
 
 def spans(holes: Sequence[Hole], watched_since: str, last_success: str | None, now: str) -> list[TimeSpan]:
-    """Oldest first. Only a gap, a recovery or a refresh can overlap another: the failures or the pause before it."""
+    """The source's spans, oldest first.
+
+    Only a gap, a recovery or a refresh can overlap another span: the failures or the pause before it.
+    """
     reached, found = watched_since, []
     whole = sorted(_span(hole, holes, last_success, now) for hole in holes)
     pauses = [span for span in whole if span.state == "paused"]
@@ -30,7 +33,7 @@ def spans(holes: Sequence[Hole], watched_since: str, last_success: str | None, n
 
 
 def _outside(failed: TimeSpan, pauses: Sequence[TimeSpan]) -> Iterator[TimeSpan]:
-    """Nothing fails while it is paused."""
+    """The parts of a failed span that lie outside the pauses, since a paused source does not fail."""
     start = failed.start
     for pause in (one for one in pauses if one.start < failed.end and one.end > failed.start):
         if start < pause.start:

@@ -28,7 +28,7 @@ CREATE INDEX changed_together_by_time ON changed_together (person, at);
 
 
 class ChangeProjection(Projection):
-    """Marks wait until `flush`, since only then has the inbox written what each one changed."""
+    """Records when items changed. Marks are applied at `flush`, when the inbox has written what each one changed."""
 
     name, version, tables, reads = "inbox_changes", 1, _TABLES, ("sources", "items", "inbox")
 
@@ -71,13 +71,13 @@ class ChangeProjection(Projection):
 
 
 def _person_of(set_name: str) -> str:
-    """A person's own sets are named `kind/person`, with `:time` after it for a snooze."""
+    """The person in a set's name, if any. The form is `kind/person`, with `:time` after it for a snooze."""
     return set_name.partition(":")[0].partition("/")[2]
 
 
 class MarkChanges(Queries):
     def after(self, views: Views, among: BitMap, time: str, now: str) -> BitMap:
-        """Those of these current entries that arrived or changed for this person later than `time`."""
+        """The current entries in `among` that arrived, or changed for this person, later than `time`."""
         query = "SELECT member FROM changed_singly INDEXED BY changed_singly_by_time WHERE person IN (?, ?) AND at > ?"
         singly = bitmap(member for (member,) in self._db.execute(query, (views.person, _EVERYONE, time)))
         marked = union([singly, *(members for _, members in self._together(views, time, now))])
@@ -87,7 +87,7 @@ class MarkChanges(Queries):
         return among & union([views.entries_of(marked), bitmap(position for (position,) in that_day), *later_days])
 
     def times(self, views: Views, members: BitMap, since: str, now: str) -> dict[int, str]:
-        """When each of these entries and ids last changed for this person. None of them is older than `since`."""
+        """When each of these entries and ids last changed for this person. All must be from `since` or later."""
         found: dict[int, str] = {}
         left = members.copy()
         for at, changed in sorted(self._together(views, since, now, members), key=lambda change: change[0])[::-1]:
@@ -101,7 +101,7 @@ class MarkChanges(Queries):
     def _together(
         self, views: Views, after: str, now: str, among: BitMap | None = None
     ) -> Iterator[tuple[str, BitMap]]:
-        """The marks on many items, and the snoozes that have ended, which no event records."""
+        """The time and members of each mark on many items, and of each ended snooze, which no event records."""
         query = "SELECT at, members FROM changed_together WHERE person IN (?, ?) AND at > ?"
         for at, stored in self._db.execute(query, (views.person, _EVERYONE, after)):
             members = from_bytes(stored)

@@ -16,7 +16,7 @@ CREATE TABLE likes (
 CREATE INDEX standing_stars ON likes (person, item) WHERE starred AND ended IS NULL;
 """
 _MOST_OF_ONE_MARK = 10
-"""So that starring a large story, or a whole list, does not crowd out all that came before."""
+"""One mark adds at most this many likes, so that starring a large story or list does not crowd out earlier ones."""
 _LOOK_BACK = 1000
 
 
@@ -40,7 +40,7 @@ def undo_opening(db: sqlite3.Connection, person: str, position: int, mark: int) 
 
 class Likes(Queries):
     def latest(self, person: str, position: int, count: int, *, starred: bool) -> list[int]:
-        """The ids of the last items that the person had starred, or else opened, when the log stood at `position`."""
+        """The ids of the last items that the person had starred (opened, if not `starred`) as of `position`."""
         query = (
             "SELECT item, ended FROM likes WHERE person = ? AND starred = ? AND position <= ?"
             " ORDER BY position DESC, item DESC LIMIT ?"

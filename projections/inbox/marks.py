@@ -12,7 +12,7 @@ from watchline.projections.inbox.sets import Sets, bitmap, snoozed_by, union
 from watchline.projections.inbox.views import Views
 
 LAST_POSITION = 2**32 - 1
-"""The most that a bitmap holds."""
+"""The largest value that a bitmap can hold."""
 _EXCLUSIVE = (names.ASSIGNED, names.CORRECTED)
 
 
@@ -25,7 +25,7 @@ class SetChange(NamedTuple):
 def changes_of(
     db: sqlite3.Connection, sets: Sets, marked: ItemsMarked, sources: Iterable[int | None], now: str
 ) -> list[SetChange]:
-    """Empty if the mark changes nothing. `sources` are the keys of its `source_ids`."""
+    """What the mark changes in each set, if anything. `sources` are the keys of the mark's `source_ids`."""
     views = Views(db, sets, marked.person, now)
     entries = _marked_entries(db, views, marked, sources)
     read, unread, starred = (prefix + marked.person for prefix in (names.READ, names.UNREAD, names.STARRED))
@@ -54,7 +54,7 @@ def changes_of(
         case "unstar":
             changes = [remove(starred, views.ids_of(entries))]
         case "snooze":
-            # It must be unread to come back when it wakes.
+            # The item must be unread to come back when it wakes.
             changes = [*move(snoozed_by(marked.person), marked.until, now), *make_unread()]
         case "wake":
             changes = move(snoozed_by(marked.person), None, now)
@@ -74,7 +74,7 @@ def touched(changes: Iterable[SetChange]) -> BitMap:
 
 
 def _marked_entries(db: sqlite3.Connection, views: Views, marked: ItemsMarked, sources: Iterable[int | None]) -> BitMap:
-    """The entries that the person saw. If an item has been edited since, that is an earlier one than its current."""
+    """The entries that the person saw and marked. For an item that was edited since, that is an earlier entry."""
     if marked.view:
         entries = views.select(marked.view, sources if marked.source_ids else None, marked.classes).copy()
         entries.remove_range(min(marked.through + 1, LAST_POSITION), LAST_POSITION)

@@ -32,7 +32,7 @@ CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)
 
 
 class InboxProjection(KeyedProjection):
-    """Events wait until `flush`, since only then has the items projection written each version's stable id."""
+    """Keeps the inbox's sets. Events are applied at `flush`, when the items projection has written the stable ids."""
 
     name, version, tables, reads = "inbox", 6, names.TABLE + likes.TABLE + _TABLES, ("sources", "items")
 
@@ -157,5 +157,5 @@ class InboxProjection(KeyedProjection):
         for name in (*own, *snoozes):
             self._sets.for_update(name).clear()
         self._run("DELETE FROM likes WHERE person = ?", (person,))
-        # The next person of this name must not be able to undo these.
+        # A later person with the same name must not be able to undo these actions.
         self._run("UPDATE actions SET person = NULL WHERE person = ? AND undone_by IS NULL", (person,))

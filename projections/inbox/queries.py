@@ -47,12 +47,12 @@ class InboxQueries(Queries):
         return {int(key): count for key, members in sources if (count := entries.intersection_cardinality(members))}
 
     def muted_count(self, source: int) -> int:
-        """How many of its items came, or were last edited, while it was muted."""
+        """How many of the source's items arrived, or were last edited, while it was muted."""
         views = self.views("", "")
         return views.muted.intersection_cardinality(views.of_sources([source]))
 
     def latest_of_each_source(self, among: BitMap, count: int) -> list[int]:
-        """The last `count` entries of each source, where they are among these."""
+        """The last `count` entries of each source, without those that are not in `among`."""
         sources = self._sets.under(names.OF_SOURCE).values()
         latest = (entries[-rank] for entries in sources for rank in range(1, min(count, len(entries)) + 1))
         return [position for position in latest if position in among]
@@ -72,24 +72,24 @@ class InboxQueries(Queries):
         return list(found[-count:]) if found else []
 
     def last_entries(self, position: int, count: int) -> list[int]:
-        """Up to this position, the latest first."""
+        """The positions of the last `count` entries up to this position, latest first."""
         query = "SELECT position FROM entries WHERE position <= ? ORDER BY position DESC LIMIT ?"
         return [found for (found,) in self._db.execute(query, (position, count))]
 
     def entries(self, positions: Sequence[int]) -> list[InboxEntry]:
-        """In the order given."""
+        """The entries at these positions, in the order given."""
         query = "SELECT entries.* FROM json_each(?) CROSS JOIN entries ON position = value"
         return list(map(InboxEntry._make, self._db.execute(query, (str(list(positions)),))))
 
     def entries_of(self, item: int) -> list[InboxEntry]:
-        """Oldest first, given the item's stable id. Empty if no item has that id."""
+        """The entries of the item with this stable id, oldest first. Empty if no item has that id."""
         query = "SELECT * FROM entries WHERE position = ?1 AND id = ?1 UNION ALL SELECT * FROM entries"
         return list(map(InboxEntry._make, self._db.execute(f"{query} WHERE id = ?1 AND id != position", (item,))))
 
     def changed_by(self, marked: ItemsMarked, sources: Sequence[int], now: str) -> int:
         """How many items this mark would change."""
         changes = marks.changes_of(self._db, self._sets, marked, sources, now)
-        # A snooze changes both a set of ids and a set of entries, so an item may be among these twice.
+        # A snooze changes both a set of ids and a set of entries, so an item may be in `touched` twice.
         touched = marks.touched(changes)
         return len(self.views(marked.person, now).ids_of(touched) if marked.mark == "snooze" else touched)
 
@@ -102,7 +102,7 @@ class InboxQueries(Queries):
         return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
 
     def has_actions_but(self, person: str) -> bool:
-        """Whether a mark or a note of anyone else still stands."""
+        """Whether anyone but this person has a mark or a note that has not been undone."""
         query = "SELECT 1 FROM actions WHERE person {} ? AND undone_by IS NULL LIMIT 1"
         return any(self._value(query.format(side), person) for side in "<>")
 
@@ -110,7 +110,7 @@ class InboxQueries(Queries):
         return next(iter(self._actions(f"{_ACTION} WHERE position = ?", position)), None)
 
     def last_action(self, person: str) -> RecordedAction | None:
-        """The person's latest that has not been undone."""
+        """The person's latest mark or note that has not been undone."""
         query = f"{_ACTION} WHERE person = ? AND undone_by IS NULL ORDER BY position DESC LIMIT 1"
         return next(iter(self._actions(query, person)), None)
 
@@ -124,7 +124,7 @@ class InboxQueries(Queries):
         return union(from_bytes(added) for (added,) in rows)
 
     def actions_on(self, item: int, *, only_for_team: bool = False) -> list[RecordedAction]:
-        """Every mark and note that changed this item, oldest first, with the marks that were undone."""
+        """Every mark and note that changed this item, oldest first. Marks that were undone are included."""
         near = (
             "SELECT position, added, removed FROM json_each(:widths) CROSS JOIN actions"
             " JOIN set_changes USING (position)"

@@ -19,7 +19,7 @@ CURRENT = "current"
 EDITS = "edits"
 """The entries that are not their item's first."""
 EDITED = "edited"
-"""The entries that were reported as edits. An item's first may be one, and a backlog entry is none."""
+"""The entries that were reported as edits. An item's first entry may be one, but a backlog entry never is."""
 BASELINE = "baseline"
 MUTED = "muted"
 """The entries that came while their source was muted."""
@@ -29,9 +29,9 @@ UNREAD = "unread/"
 """The baseline entries that a person marked unread."""
 OF_SOURCE = "source/"
 OF_DAY = "day/"
-"""By the day in UTC on which they arrived."""
+"""The entries that arrived on a day, in UTC."""
 RULED = "ruled/"
-"""By the class that the rules gave."""
+"""The entries to which the rules gave a class."""
 LABELLED = "labelled/"
 
 # Sets of stable ids.
@@ -44,15 +44,15 @@ TABLE = """
 CREATE TABLE sets (key INTEGER PRIMARY KEY, name TEXT, digest BLOB, members BLOB);
 CREATE INDEX sets_by_name ON sets (name, digest);
 """
-# An update writes only the pages of a large set that differ, as a replacement would not.
+# An update writes only the changed pages of a large set. A replacement would write them all.
 _SAVE = "INSERT INTO sets VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET digest = ?3, members = ?4"
 
 _last_loaded: dict[str, tuple[bytes, BitMap]] = {}
-"""By name, with its digest. A server would otherwise load a thousand unchanged sets for every page."""
+"""A cache of each set and its digest, by name. Without it, a server would load a thousand sets for every page."""
 
 
 def makes_entry(change: Change, *, follows_baseline: bool) -> bool:
-    """Whether a later version of an item does.
+    """Whether a later version of an item becomes a new entry in the inbox.
 
     A silent new version is no news, and `run --since` brings back only what was never reported.
     """
@@ -95,7 +95,10 @@ class Sets:
         return self._seen[name]
 
     def under(self, prefix: str, after: str = "", until: str = "") -> dict[str, BitMap]:
-        """The sets whose names start with `prefix`, by the rest of their names. That may be limited to a range."""
+        """The non-empty sets whose names start with `prefix`, keyed by the rest of the name.
+
+        `after` and `until` limit that rest to a range.
+        """
         first, last = prefix + after, prefix + until + "\U0010ffff"
         rows = self._db.execute("SELECT name, digest FROM sets WHERE name > ? AND name < ?", (first, last)).fetchall()
         found = {name: self._load(name, digest) for name, digest in rows}

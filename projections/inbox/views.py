@@ -1,4 +1,4 @@
-"""Which entries each view of the inbox holds, for one person at one time. Pages and marks both ask here."""
+"""Which entries each view of the inbox holds, for one person at one time. Both pages and marks use this."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ _WOKEN_FOR = timedelta(days=30)
 
 
 class Views:
-    """Its sets hold current entries, unless they say otherwise. A person with an empty name has made no marks."""
+    """One person's views. Sets hold current entries unless noted. An empty `person` is someone with no marks."""
 
     def __init__(self, db: sqlite3.Connection, sets: Sets, person: str, now: str) -> None:
         self._db = db
@@ -27,7 +27,7 @@ class Views:
         self.current = sets[names.CURRENT]
 
     def entries_of(self, ids: BitMap) -> BitMap:
-        """The current entries of these items. That of an item which was never edited is its id."""
+        """The current entries of these items. For an item that was never edited, the entry is its id."""
         query = "SELECT position FROM entries WHERE id != position AND id IN (SELECT value FROM json_each(?))"
         later = self._db.execute(query, (str(list(ids - self.current)),))
         return (ids | bitmap(position for (position,) in later)) & self.current
@@ -67,7 +67,7 @@ class Views:
 
     @cached_property
     def woken(self) -> BitMap:
-        """Those whose snooze ended lately. Each wakes at its old place in the list, where it would be overlooked."""
+        """The entries whose snooze ended lately. Each wakes at its old place in the list, and could be overlooked."""
         ended = self._entries_under(snoozed_by(self.person), times.stamp(times.parse(self._now) - _WOKEN_FOR))
         return union(entries for until, entries in ended.items() if until <= self._now)
 
@@ -77,7 +77,7 @@ class Views:
         return self._entries_under(names.CORRECTED)
 
     def of_class(self, name: str) -> BitMap:
-        """A class's entries, even edited items' earlier ones. A correction replaces the class that the rules gave."""
+        """A class's entries, including edited items' earlier ones. A correction replaces the class from the rules."""
         entries = self.sets[names.RULED + name] - self._corrected
         entries |= self.corrections.get(name, bitmap())
         return entries
@@ -87,7 +87,10 @@ class Views:
         return union(self.corrections.values())
 
     def arrived_between(self, since: str, until: str) -> BitMap:
-        """Either time may be empty, for no limit. Days are looked up by name, which holds if a clock was set back."""
+        """The current entries that arrived in this span.
+
+        Either time may be empty, for no limit. Days are looked up by name, which works even if a clock was set back.
+        """
         days = self.sets.under(names.OF_DAY, since[:9], until[:10])
         outside = (
             "SELECT position FROM json_each(?) CROSS JOIN entries ON position = value WHERE seen_at NOT BETWEEN ? AND ?"
@@ -122,7 +125,7 @@ class Views:
         return union(self.sets[f"{names.OF_SOURCE}{key}"] for key in keys)
 
     def among(self, entries: Mapping[int, int]) -> "Views":
-        """The views as they would be if these were the current entries. Each is given with its item's id."""
+        """The views as they would be if these were the current entries. `entries` maps each to its item's id."""
         return _ViewsAmong(self, entries)
 
     def select(
@@ -134,7 +137,10 @@ class Views:
         with_skipped: bool = False,
         with_muted: bool = False,
     ) -> BitMap:
-        """`sources` are keys. Skipped and muted items are unread or open only for those who ask for them."""
+        """The view's entries, limited to these source keys and classes.
+
+        The views `unread` and `open` leave out skipped and muted items, unless the caller asks for them.
+        """
         found = self.with_skipped(view)
         if view in ("unread", "open") and not with_muted and self.muted:
             found = found - self.muted

@@ -1,4 +1,4 @@
-"""What each event does to its items. They come by the million, so their rows go in many at a time."""
+"""What each event does to its items. There can be millions of items, so their rows are inserted in batches."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from watchline.store.rows import Rows
 
 SNAPSHOT_ENTRIES = 200
 _ENTRY, _END = "\n        {", "\n      ]"
-"""In a source's part of the snapshot, what begins each entry and what ends them all."""
+"""In a source's part of the snapshot file: the text that begins each entry, and the text that ends the list."""
 _FEW = 10
 
 _ITEMS = (
@@ -69,7 +69,10 @@ class ItemProjection(KeyedProjection):
         super().__init__(db)
         self._items = Rows(db, _ITEMS, "(?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)")
         self._changed: dict[int | None, list[tuple[int, str, str]] | None] = {}
-        """The sources whose part of the snapshot has changed. If by a few new items: their positions, ids, hashes."""
+        """The sources whose part of the snapshot has changed.
+
+        If a source only gained a few new items, the value lists their positions, ids and hashes. Otherwise it is None.
+        """
         self.handle(
             {
                 ItemSeen: self._seen,
@@ -94,7 +97,7 @@ class ItemProjection(KeyedProjection):
             self._run("INSERT OR REPLACE INTO snapshot_entries VALUES (?, ?)", (key, whole))
 
     def _extended_snapshot(self, key: int | None, seen: list[tuple[int, str, str]]) -> list[str] | None:
-        """The source's entries with these after them. None unless it had some, and each of these is a new item."""
+        """The source's snapshot entries with `seen` appended. None unless it has entries and all of `seen` are new."""
         rows = self._run("SELECT json FROM snapshot_entries WHERE source = ? AND json != '[]'", (key,)).fetchall()
         is_first = "SELECT 1 FROM items WHERE source = ? AND arrival = ? AND id = ?"
         if not rows or not all(self._run(is_first, (key, *one[:2])).fetchall() for one in seen):
@@ -184,6 +187,6 @@ class ItemProjection(KeyedProjection):
 
 
 def _as_json(entries: Iterable[tuple[str, str]]) -> list[str]:
-    """Each id and hash as the snapshot spells them, from after `_ENTRY`. A hash needs no escaping."""
+    """Each id and hash as the snapshot's JSON, without the leading `_ENTRY`. A hash needs no escaping."""
     form = '\n          "id": %s,\n          "hash": "%s"\n        }'
     return [form % (orjson.dumps(item_id).decode(), digest) for item_id, digest in entries]

@@ -30,11 +30,11 @@ class Item(NamedTuple):
     """The check that last found it edited."""
     streak: int = 0
     content_hash: str = ""
-    """Empty if it was recorded without its content."""
+    """Empty if the item was recorded without its content."""
     untold: bool = False
     """Whether its latest version is still to be reported: a damped edit, or a tick that a fast clock fired early."""
     left_at: str | None = None
-    """Set while its source's document does not list it."""
+    """When the item left its source's document. None while the document lists it."""
 
     @property
     def imported(self) -> bool:
@@ -42,12 +42,12 @@ class Item(NamedTuple):
 
 
 _as_item = partial(tuple.__new__, Item)
-"""Unlike `Item._make` it runs no Python, and every changed check reads its source's whole history."""
+"""A quicker `Item._make` that runs no Python code. Every check that finds a change reads its source's whole history."""
 
 
 class Items(Queries):
     def history(self, source: SourceState, *, only_untold: bool = False, ids: Sequence[str] = ()) -> list[Item]:
-        """In the order of their arrival."""
+        """The source's items, in the order of their arrival."""
         index, rows = ("INDEXED BY untold_items", "untold AND") if only_untold else ("", "")
         among = [orjson.dumps(ids).decode()] if ids else []
         rows += " id IN (SELECT value FROM json_each(?)) AND" * len(among)
@@ -59,7 +59,7 @@ class Items(Queries):
         return sorted(map(_as_item, self._db.execute(query, (*among, source.key))), key=attrgetter("arrival"))
 
     def snapshot_feeds(self) -> Iterator[tuple[str, str, str, bytes]]:
-        """By id, each source that has been read: that id, its last success, its cursor and its entries, as JSON."""
+        """Each source that has been read, sorted by id: its id, last success, and cursor and entries as JSON."""
         return self._db.execute(
             f"SELECT id, {COVERED_AT}, cursor, CAST(coalesce(json, '[]') AS BLOB) FROM {SOURCES}"
             " LEFT JOIN snapshot_entries ON source = key WHERE id != '' AND covered_at != '' ORDER BY id"
@@ -111,7 +111,7 @@ class Items(Queries):
         return self._db.execute(f"{query} AND instr(lower(link || ' ' || name), ?)", (text,))
 
     def owners(self, positions: Sequence[int]) -> list[tuple[int, str]]:
-        """The source's key and the id of each item that has a version at one of these positions, in their order."""
+        """The source key and id of each item that has a version at one of these positions, in the order given."""
         among = "WHERE position IN (SELECT value FROM json_each(:positions))"
         query = " UNION ".join(
             f"SELECT position, source, id FROM {table} {among}" for table in ("items", "earlier_versions")
@@ -145,7 +145,7 @@ class Items(Queries):
         return bool(self._value("SELECT 1 FROM items WHERE source = ? LIMIT 1", source))
 
     def dates_seen(self, source: int, until: str) -> Iterator[tuple[str, str]]:
-        """The date of each of its items, newest first, with the time at which the item was recorded."""
+        """The date of each of the source's items, newest first, with the time at which the item was recorded."""
         query = "SELECT published, position FROM items WHERE source = ? AND published <= ? ORDER BY 1 DESC"
         for date, position in self._db.execute(query, (source, until)).fetchall():
             if position:

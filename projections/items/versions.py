@@ -42,11 +42,14 @@ class Versions(Queries):
         return [position for (position,) in self._db.execute(query, values)][::-1]
 
     def at(self, item_id: str, positions: list[int]) -> list[Version]:
-        event_at = cache(self._log.event_at)  # Most share one base.
+        event_at = cache(self._log.event_at)  # Most versions share one base.
         return [version_at(event_at, position, item_id) for position in positions]
 
     def shown(self, source: int, item_id: str, shown: slice) -> tuple[list[Version], int]:
-        """A slice of the item's versions, and their total. One that only added content is merged into its base."""
+        """A slice of the item's versions, and their total.
+
+        A version that only added content is merged into its base.
+        """
         query = "SELECT completes, position FROM revisions WHERE source = ? AND id = ? AND completes"
         completed = dict(self._db.execute(query, (source, item_id)))
         positions = [at for at in self.positions(source, item_id) if at not in completed.values()]
@@ -80,12 +83,12 @@ class Versions(Queries):
         return [position for (position,) in self._db.execute(query, (count,))]
 
     def items_at(self, positions: Sequence[int]) -> Iterator[Event[ItemSeen]]:
-        """In the log's order, whatever the order of `positions`."""
+        """The `item-seen` events at these positions, in the log's order."""
         events = self._log.where("position IN (SELECT value FROM json_each(?))", str(list(positions)))
         return cast(Iterator[Event[ItemSeen]], events)
 
     def first_positions(self, source: int) -> dict[str, int]:
-        """By id, the first `item-seen` of each item that has had more than one."""
+        """By item id, the position of the first `item-seen` of each item that has had more than one."""
         query = "SELECT id, min(position) FROM earlier_versions WHERE source = ? GROUP BY id"
         return dict(self._db.execute(query, (source,)))
 
@@ -109,7 +112,10 @@ class Versions(Queries):
         return Past(told, told if told.item.content_hash else after, recent)
 
     def title_as_reread(self, source: int | None, item_id: str, title: str) -> str:
-        """A title that was recorded with its entities, such as `&amp;`, loses them once a check has read it so."""
+        """The title without its HTML entities, such as `&amp;`, if a later check read it that way.
+
+        Otherwise as it is.
+        """
         if source is None or "&" not in title or (decoded := entities_decoded(title)) == title:
             return title
         return decoded if self.past(source, item_id, 1).recent[-1].item.title == decoded else title
@@ -136,7 +142,10 @@ class Versions(Queries):
         return {source_id: self.damped_count(first, last, key) for key, source_id in rows}
 
     def damped_changes(self, first: int, last: int, source: int | None = None) -> Iterator[list[DampedChange]]:
-        """Newest first, an event at a time. Those that an earlier release recorded without their text are left out."""
+        """The damped changes between these positions, newest first, as one list for each event.
+
+        Changes that an earlier release recorded without their text are left out.
+        """
         rows = "damped WHERE" if source is None else f"damped WHERE source = {source} AND"
         query = f"SELECT position, source FROM {rows} position BETWEEN ? AND ? ORDER BY position DESC"
         for position, key in self._db.execute(query, (first, last)):

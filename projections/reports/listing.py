@@ -56,14 +56,14 @@ class Reports(Queries):
         return int(self._value(_COUNT) or 0)
 
     def next_number(self) -> int:
-        """A repair may have dropped a report, and its number must not come again."""
+        """The next report's number. A repair may have dropped a report, whose number must not be used again."""
         return max(self.count(), int(self._value("SELECT max(number) FROM reports") or 0)) + 1
 
     def last(self) -> Event[ReportPublished] | None:
         return next(self._log.latest(ReportPublished, 1), None)
 
     def kept(self) -> list[tuple[str, int]]:
-        """The ids and positions of those that have a file of their own, oldest first."""
+        """The ids and positions of the reports that have a file of their own, oldest first."""
         return self._db.execute("SELECT id, position FROM reports WHERE NOT is_quiet ORDER BY position").fetchall()
 
     def worded_like(self, report: ReportPublished) -> int | None:
@@ -71,7 +71,7 @@ class Reports(Queries):
         return self._value("SELECT max(position) FROM reports WHERE wording = ?", _wording(report)) or None
 
     def worded(self, report: ReportPublished) -> ReportPublished:
-        """With the title, classes and notes that a quiet report takes from an earlier one."""
+        """The report, with the title, classes and notes filled in if it is quiet and refers to an earlier one's."""
         if not (report.quiet and (like := report.quiet.like)):
             return report
         if not (earlier := self._log.event_of(ReportPublished, like)):
@@ -85,7 +85,7 @@ class Reports(Queries):
         return self.at(position) if position else None
 
     def after(self, position: int, count: int) -> list[tuple[str, int]]:
-        """The ids and positions of the next few, oldest first."""
+        """The ids and positions of the next `count` reports after this position, oldest first."""
         query = "SELECT id, position FROM reports WHERE position > ? ORDER BY position LIMIT ?"
         return self._db.execute(query, (position, count)).fetchall()
 

@@ -15,7 +15,7 @@ from watchline.text.plurals import counted
 
 
 def distinct(classified: Iterable[ItemClassified]) -> list[ItemClassified]:
-    """Each version of an item once, though it came both as new and as backlog."""
+    """Keep each version of an item once, even if it was classified both as new and as backlog."""
     items: dict[tuple[str, str, str], ItemClassified] = {}
     for item in classified:
         items.setdefault((item.source_id, item.item_id, item.hash), item)
@@ -23,7 +23,7 @@ def distinct(classified: Iterable[ItemClassified]) -> list[ItemClassified]:
 
 
 def spelled_out(state: ReadModel, report: ReportPublished) -> ReportPublished:
-    """A quiet report with the lists that its event leaves out. Its sources have their present ids and titles."""
+    """Fill in the lists that a quiet report's event leaves out. The sources get their present ids and titles."""
     if not (quiet := report.quiet):
         return report
     report, batch = state.reports.worded(report), report.unchanged
@@ -32,7 +32,7 @@ def spelled_out(state: ReadModel, report: ReportPublished) -> ReportPublished:
         ReportSource(source_id=name, title=title or name, read=name != CATALOG_ID)
         for name, title in state.source_sets.titles(roster, members).items()
     ]
-    # Where the log has lost some of them, `quiet` still says how many there were.
+    # If the log has lost some of the sources, `quiet` still says how many there were.
     is_whole = sum(source.read for source in sources) == quiet.feeds
     lists = {"sources": sources, "redacted": True, "unchanged": None, "quiet": None if is_whole else quiet}
     return report.model_copy(update=lists)
@@ -62,7 +62,7 @@ class Report:
         return cls(published, items, [row.model_dump() for seen in catalogs for row in seen.drift])
 
     def sections(self) -> dict[str, list[ItemClassified]]:
-        """A class that the rules have dropped since it was given still gets its section."""
+        """The items by class, without the skipped ones. A class that the rules have since dropped keeps its section."""
         sections: dict[str, list[ItemClassified]] = {name: [] for name in self.published.classes}
         for item in self.items:
             sections.setdefault(item.classification, []).append(item)
@@ -130,7 +130,7 @@ def feeds_read(report: ReportPublished) -> int:
 
 
 def summary_line(report: ReportPublished) -> str:
-    """Programs match this line, and stored reports hold it, so its nouns stay plural even after a 1."""
+    """The report's one-line summary. Programs match it and stored reports hold it, so nouns stay plural after a 1."""
     if report.mode == "seed":
         return f"Seeded snapshot for {feeds_read(report)} feeds — next run will surface new entries."
     candidates = f"{report.kfm_candidates} kfm-candidate events emitted. " if report.kfm_candidates else ""

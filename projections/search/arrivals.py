@@ -1,4 +1,4 @@
-"""Which terms some versions of items have, as the index would have said when each arrived. It needs no index."""
+"""Which terms given versions of items have, as the index would have said when each arrived. This needs no index."""
 
 import sqlite3
 from collections import defaultdict
@@ -57,7 +57,10 @@ def _matching(terms: Collection[Term], rows: Iterator[_Row]) -> dict[Term, BitMa
 
 
 def _earlier_rows(state: ReadModel, positions: BitMap, heirs: list[BitMap]) -> Iterator[_Row]:
-    """A row for what an item lost at each change. `heirs` gets the positions that follow each row's change."""
+    """Yield a row for the text that an item lost at each change.
+
+    For each row, the item's positions from that change on are appended to `heirs`.
+    """
     versions: defaultdict[int, BitMap] = defaultdict(BitMap)
     for position, item in state.log.db.execute(
         "SELECT position, first FROM json_each(?) CROSS JOIN later_versions ON position = value",

@@ -17,9 +17,9 @@ _MOST_KEPT = 500
 
 class Found(NamedTuple):
     rows: BitMap
-    """It may also hold the positions that edited items had before."""
+    """The documents that have the term. It may also hold the positions that edited items had before."""
     position: int
-    """The log's, at the time."""
+    """The log's position when the term was looked up."""
     line: int
     """A hash of the line there, since after a restore another event may stand at that position."""
 
@@ -28,17 +28,17 @@ class Found(NamedTuple):
 
 
 def _mark(log: Lines, position: int) -> int:
-    """An erasure leaves the line as it is, but moves it in the file."""
+    """A hash of the line and its offset in the file. An erasure of earlier lines changes only the offset."""
     return hash((log.line_at(position), log.value("SELECT start FROM lines WHERE position = ?", position)))
 
 
 _kept: OrderedDict[tuple[str | None, Term], Found] = OrderedDict()
-"""By the log's id and the term, the least recently used first."""
+"""The cached results, by log id and term, the least recently used first."""
 _keeping = Lock()
 
 
 def still_true(log: Lines, terms: Sequence[Term]) -> list[Found] | None:
-    """What was found for each term, if the log is as it was then."""
+    """The cached result for each term. None if any is missing or the log has changed since."""
     log_id, now = log.log_id, (log.position, _mark(log, log.position))
     found = [one for term in terms if (one := _kept.get((log_id, term))) and (one.position, one.line) == now]
     return found if len(found) == len(terms) else None

@@ -18,12 +18,12 @@ from watchline.store.queries import Queries
 from watchline.text.differences import hunks
 
 _CONTEXT = 12
-"""Words kept on each side of a damped change. To keep each such version whole would outgrow the log."""
+"""How many words are kept on each side of a damped change. Whole versions would take more room than the log."""
 
 
 class Document(NamedTuple):
     position: int
-    """That of the item's current entry in the inbox, so that sets of documents and of entries can be combined."""
+    """The position of the item's current inbox entry, so that sets of documents and of entries can be combined."""
     stable_id: int
     source: int | None
     item_id: str
@@ -63,7 +63,7 @@ class Documents(Queries):
             yield item if document.link is None else item.model_copy(update={"link": document.link})
 
     def as_indexed(self, documents: Sequence[Document]) -> Iterator[ItemSeen]:
-        """As `latest`, but a text that is not the one that was indexed is an error."""
+        """Like `latest`, but raise StaleIndexError if a text differs from the one that was indexed."""
         query = "SELECT checksum FROM checksums WHERE stable_id = ?"
         for document, item in zip(documents, self.latest(documents), strict=True):
             if checksum(texts_of(item)) != self._value(query, document.stable_id):

@@ -17,7 +17,7 @@ class Hit:
     id: int
     """The item's stable id."""
     source_id: str | None
-    """None once another source has been renamed to its id."""
+    """None if a rename has given this source's id to another source."""
     source: str
     item_id: str
     position: int
@@ -30,13 +30,16 @@ class Hit:
     title: Marked
     snippet: Marked
     earlier: bool
-    """Whether it matches only with words that it no longer has. The snippet then shows those."""
+    """Whether the item matches only by words that it no longer has. The snippet then shows those words."""
 
 
 def hits_at(
     log: Lines, positions: Sequence[int], terms: Sequence[Term], matches_now: Callable[[BitMap], BitMap]
 ) -> list[Hit]:
-    """They have no class yet: that is the inbox's to say. `matches_now` keeps those whose latest version matches."""
+    """The hits at these positions, without their classes, which come from the inbox.
+
+    `matches_now` narrows a set of positions to those whose latest version matches.
+    """
     query = "SELECT documents.*, id, title FROM documents JOIN sources ON key = source WHERE position = ?"
     rows = [row for position in positions for row in log.db.execute(query, (position,))]
     documents, found = Documents(log), [Document._make(row[:-2]) for row in rows]

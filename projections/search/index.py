@@ -1,4 +1,4 @@
-"""The search index: the sources and the search projection, in a file that only searches catch up."""
+"""The search index: the sources and the search projection, in a file that only searches update."""
 
 from pathlib import Path
 
@@ -16,5 +16,8 @@ class SearchIndex(OnDemandIndex):
         super().__init__(log, path, (SourceProjection, SearchProjection), progress)
 
     def differs(self) -> bool:
-        """Whether it is damaged, or holds other items than the log. Comparing words would take as long as a build."""
+        """Whether the index is damaged, or holds other items than the log.
+
+        Words are not compared, since that would take as long as a rebuild.
+        """
         return self.differs_from((SourceProjection, DocumentProjection), IS_SOUND)

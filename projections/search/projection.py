@@ -20,7 +20,7 @@ IS_SOUND = (
 )
 
 _VERSION = 3000 + int(unicodedata.unidata_version.partition(".")[0])
-"""Add 1000 with any change to the tables or to `words.py`. Another version of Unicode has other letters, too."""
+"""Add 1000 with any change to the tables or to `words.py`. The Unicode version counts too, as it defines letters."""
 
 _DOCUMENTS = """
 CREATE TABLE documents (

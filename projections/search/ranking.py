@@ -15,10 +15,10 @@ from watchline.projections.search.terms import COLUMNS, Term
 # BM25 damps a count by the length of the whole item, so a long article's title needs this much to beat a short note.
 _WEIGHTS = {"text": 1, "title": 100, "tags": 3, "author": 3, "links": 0.3, "earlier": 0.3, "facets": 0}
 _K1 = 1.2
-"""BM25's constant, as FTS5 has it."""
+"""BM25's k1, with the value that FTS5 uses."""
 MOST_COUNTED, MOST_COMPARED = 500_000, 50_000
 """To weigh a word, FTS5 counts every item that has it. For a phrase, it compares the words' places in every item that
-has them all. It may do so for this many items.
+has them all. These are the most items for which each is allowed. Beyond that, the score is estimated.
 """
 _SAMPLE = 1000
 MOST_SORTED = 20_000
@@ -37,7 +37,7 @@ def newest(db: sqlite3.Connection, matches: BitMap, offset: int, limit: int) -> 
 
 
 class Ranking:
-    """Of the matches of some wanted terms. Every match has the `required` ones, and a facet of each group."""
+    """Ranks the matches of the wanted terms. Every match has the `required` terms, and a facet of each group."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Ranking:
         return [row for _, _, row in sorted(((scores[row], date, row) for date, row in dates), reverse=True)[:count]]
 
     def _scores(self, batch: BitMap) -> Iterator[tuple[int, float]]:
-        """BM25 is a sum over the terms, so it can be taken in parts."""
+        """Yield rows with partial scores, which the caller adds up. That works because BM25 is a sum over the terms."""
         weights = ", ".join(str(_WEIGHTS[column]) for column in (*COLUMNS, "earlier", "facets"))
         parts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for term in self._scored:

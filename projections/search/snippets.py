@@ -20,7 +20,7 @@ _MARKED = re.compile("\x01([^\x02]*)\x02")
 @dataclass(frozen=True)
 class Marked:
     text: str
-    """Plain text on one line. Whoever shows it escapes it."""
+    """Plain text on one line. The code that shows it must escape it."""
     matches: list[tuple[int, int]]
     """Each match is `text[start:end]`. They are in order, and do not overlap."""
 
@@ -57,7 +57,7 @@ def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def snippet(whole: Marked) -> Marked:
-    """The stretch that shows the most different matches, cut between words where there are any."""
+    """The part of the text that shows the most different matches, cut between words where possible."""
     text, matches = whole.text, whole.matches
     if len(text) <= SNIPPET_CHARS:
         return whole

@@ -9,14 +9,17 @@ Place = Literal["anywhere", "latest", "title", "author"]
 """Only `anywhere` includes what an item's earlier versions said."""
 
 COLUMNS = ("text", "title", "tags", "author", "links")
-"""Of an item's latest version. The longest is first, since FTS5 stores the first column's words in fewer bytes."""
+"""The columns for an item's latest version.
+
+The longest is first, since FTS5 stores the first column's words in fewer bytes.
+"""
 
 _FILTERS: dict[Place, str] = {"anywhere": "", "latest": "- earlier : ", "title": "title : ", "author": "author : "}
 
 
 class Term(NamedTuple):
     words: tuple[str, ...]
-    """They must match side by side, in this order."""
+    """The words must match side by side, in this order."""
     prefix: bool = False
     encoded: tuple[str, ...] = ()
     """The words of a link with its percent-encoding, if they differ."""
@@ -24,7 +27,7 @@ class Term(NamedTuple):
 
     @property
     def table(self) -> str:
-        """A prefix is looked for among the words as they were written, since `accessib*` starts no stem."""
+        """The table to search. A prefix needs the words as written, since no stem starts with `accessib`."""
         return "written" if self.prefix else "stems"
 
     @property
@@ -43,7 +46,10 @@ class Term(NamedTuple):
 
 
 def term_of(typed: str, place: Place, *, prefix: bool) -> Term:
-    """Links are indexed without percent-encoding, but a text may quote one with it."""
+    """Make a term from typed text.
+
+    A link is tried with and without percent-encoding: links are indexed without it, but a text may quote one with it.
+    """
     written = link_text(typed)
     words, encoded = (tuple(folded(one).split()) for one in (unquote(written) if "/" in typed else written, written))
     return Term(words, prefix, encoded if encoded != words else (), place)

@@ -21,7 +21,7 @@ INSERT INTO {table} ({table}, rank) VALUES ('hashsize', 8000000);
 """
     for table, tokenizer in TOKENIZERS.items()
 )
-"""They keep no text, so deleting a row means giving its words again."""
+"""These tables keep no text, so to delete a row, its words must be given again."""
 
 
 def facet(kind: str, value: object) -> str:
@@ -30,7 +30,7 @@ def facet(kind: str, value: object) -> str:
 
 
 def row_of(texts: Mapping[str, str], earlier: Iterable[str] = (), facets: Iterable[str] = ()) -> dict[str, str]:
-    """No phrase runs on from one earlier text into the next."""
+    """The folded row to index. Earlier texts get a separator, so that no phrase matches across two of them."""
     row = {column: folded(text) for column, text in texts.items()}
     return row | {"earlier": f" {RESERVED} ".join(map(folded, earlier)), "facets": " ".join(facets)}
 
@@ -46,7 +46,10 @@ def narrowed(expression: str, facets: Facets) -> str:
 
 
 def matching(db: sqlite3.Connection, term: Term, first: int = 0, last: int = LAST_ROW, facets: Facets = ()) -> BitMap:
-    """The rows between these two that have the term. FTS5 reads on to its next match, so ask for few, wide spans."""
+    """The rows from `first` to `last` that have the term.
+
+    FTS5 reads on to its next match, so ask for few, wide spans.
+    """
     return matching_all(db, [term], first, last, facets)
 
 

@@ -10,9 +10,9 @@ from watchline.text.escaping import one_line
 from watchline.text.links import is_web, link_key, untracked
 
 TOKENIZERS = {"stems": "porter ascii", "written": "ascii"}
-"""By table."""
+"""The tokenizer of each full-text table."""
 RESERVED = "\ue000"
-"""No text folds to a word that starts with it."""
+"""A character that no folded word starts with, so it can mark facets and separators."""
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no space between words, nor Korean before a particle.
@@ -44,7 +44,7 @@ def _fold_one(char: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Words and spaces only, in lower case and without accents."""
+    """Reduce the text to words and spaces, in lower case and without accents."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda found: _fold_one(found[0]), unicodedata.normalize("NFC", text))
     if "++" in text or "#" in text:
@@ -54,12 +54,12 @@ def folded(text: str) -> str:
 
 
 def offsets(text: str) -> Sequence[int]:
-    """Where each character of a composed text starts in `folded(text)`, and last where that ends."""
+    """Where each character of a composed text starts in `folded(text)`, followed by the folded text's length."""
     if text.isascii():
         return range(len(text) + 1)
     return list(accumulate(map(len, map(_fold_one, text)), initial=0))
 
 
 def link_text(link: str) -> str:
-    """Its `link_key` without the scheme. A link may be typed without one, too."""
+    """The link's `link_key` without the scheme, since a user may type a link without one."""
     return link_key(link).removeprefix("https://") if is_web(link) else untracked(link)

@@ -1,6 +1,7 @@
 """What batches of quiet checks do to their sources.
 
-Batches wait in memory, and only each source's latest is written. A replay so costs sources plus runs.
+Batches wait in memory, and only each source's latest time is written.
+A replay's cost therefore grows with sources plus runs, and not with sources times runs.
 """
 
 import sqlite3
@@ -44,7 +45,7 @@ class _Claim(NamedTuple):
 
 
 def _latest(claims: Sequence[_Claim]) -> list[tuple[int, int]]:
-    """Each source's latest time. A claim is not unpacked for the sources of one that lies wholly after it."""
+    """Each source's latest time. A claim is not unpacked for sources that a wholly later claim already covers."""
     found: dict[int, int] = {}
     overlapping: list[tuple[int, int]] = []
     decided = 0
@@ -59,7 +60,10 @@ def _latest(claims: Sequence[_Claim]) -> list[tuple[int, int]]:
 
 
 class Batches:
-    """Lasts for one transaction. However the log is divided into those, the tables end up the same."""
+    """Collects the batches of one transaction.
+
+    The tables end up the same however the log is split into transactions.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -68,7 +72,7 @@ class Batches:
         self._times: defaultdict[str, list[_Claim]] = defaultdict(list)
         self._lags: defaultdict[int, list[_Claim]] = defaultdict(list)
         self._moving = self._furthest = 0
-        """The watches whose watermarks wait, and the latest of those."""
+        """The set of watches whose watermarks are not written yet, and the latest of those watermarks."""
 
     def add(self, batch: Batch, position: int) -> None:
         def members(spelled: str) -> int:
@@ -87,7 +91,7 @@ class Batches:
             self._times["quiet_read_at"].append(claim._replace(members=read))
 
     def members(self, roster: str, spelled: str, position: int) -> int:
-        """With the position of its event, a long set is kept for later events to name."""
+        """Decode a set of sources. If `position` is not 0, store a long set, so that later events can refer to it."""
         if (members := self._sets.get((roster, spelled))) is None:
             if not spelled or (members := sets.members_of(self._db, roster, spelled)) is None:
                 return 0
@@ -100,7 +104,7 @@ class Batches:
         return members
 
     def before_watermark(self, key: int, watermark: int) -> None:
-        """A waiting watermark must not land on top of one that the log has after it."""
+        """Flush the waiting watermarks if one of them could otherwise overwrite this one, which is later in the log."""
         if watermark <= self._furthest and self._moving >> key & 1:
             self._flush_watermarks()
 

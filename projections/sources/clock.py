@@ -11,7 +11,10 @@ _SWITCHED = ("paused_at", "resumed_at", "muted_at")
 
 
 def corrected(past: SourceState, back: SetBack) -> SourceState:
-    """Forget the last check too, so that the source is due at once, is read whole, and its result is recorded."""
+    """Correct the source's future times, and forget its last check.
+
+    The source is then due at once, is read whole, and has its result recorded.
+    """
     past = past._replace(checked_at=None, outcome=None, read_at=None, retry_at=None, due_at=None)
     past = past._replace(**{name: back.to for name in _SINCE if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]
     past = past._replace(**{name: back.at for name in _SWITCHED if (getattr(past, name) or "") > back.at})  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ from watchline.store.projection import Projection
 
 
 class KeyedProjection(Projection):
-    """One whose rows name their source by its key."""
+    """A projection whose rows name their source by its key."""
 
     reads: ClassVar[tuple[str, ...]] = ("sources",)
 

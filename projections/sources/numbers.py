@@ -1,6 +1,6 @@
 """A number for each source, for programs that cannot take a name.
 
-It comes from the source's first address. So it is known before the source is in the log, and outlasts any rename.
+The number is derived from the source's first address, so it is known before the source is listed and survives renames.
 """
 
 import sqlite3
@@ -16,7 +16,7 @@ _LARGEST = 2**31 - 1
 
 
 def number_for(name: str, taken: Container[int] = ()) -> int:
-    """A free number that fits a signed 32-bit integer. It is the same each time, unless that one is taken."""
+    """A free number that fits a signed 32-bit integer. A name always gets the same number, unless that is taken."""
     digest = sha256(name.encode(errors="replace")).digest()
     while (number := 1 + int.from_bytes(digest[:8]) % _LARGEST) in taken:
         digest = sha256(digest).digest()

@@ -90,7 +90,7 @@ class SourceProjection(KeyedProjection):
         self._run("INSERT INTO source_events VALUES (?, ?)", (key, event.position))
 
     def _key_for(self, source_id: str) -> int:
-        """A source that has no key gets one."""
+        """The source's key, which is created if the source has none yet."""
         if self._key(source_id) is None:
             key = cast(int, self._run("INSERT INTO sources (id) VALUES (?)", (source_id,)).lastrowid)
             [(before,)] = self._run("SELECT max(name) FROM rosters WHERE size = ?", (key - 1,))
@@ -147,7 +147,10 @@ class SourceProjection(KeyedProjection):
         )
 
     def _paused(self, event: Event[SourcePaused]) -> None:
-        """If it was never read, its first check must answer for the time since, as it does after a failure."""
+        """Record the pause.
+
+        If the source was never read, its first check must cover the time since the pause, as it must after a failure.
+        """
         self._update(
             event.payload.source_id,
             "paused_at = coalesce(paused_at, ?1), resumed_at = NULL,"

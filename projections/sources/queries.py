@@ -57,7 +57,7 @@ class Sources(Queries):
         return list(self._log.where(f"position IN ({latest})", source.key, count))
 
     def last_event(self, source: SourceState) -> int | None:
-        """The position of the latest of its `events`."""
+        """The position of the latest event that `events` would return."""
         return self._value("SELECT max(position) FROM source_events WHERE source = ?", source.key) or None
 
     def has_failed_check(self, check_id: str) -> bool:

@@ -51,18 +51,18 @@ def name_of(content: bytes) -> str:
 
 
 def parts_of(spelled: str) -> tuple[str, str]:
-    """The name of the earlier set that it starts from, if any, and the sources in which it differs."""
+    """Split a written set into the name of its base set, if any, and the list of sources in which it differs."""
     name, _, listed = spelled[1:].partition("^")
     return (name, listed) if spelled.startswith("@") else ("", spelled)
 
 
 def is_long(spelled: str) -> bool:
-    """If so, later events may call the set by its name."""
+    """Whether the written set is long enough to be stored, so that later events can refer to it by name."""
     return len(parts_of(spelled)[1]) > _SHORT
 
 
 def packed_seconds(seconds: Sequence[int]) -> str:
-    """All the lowest bytes come first, then the next, since the high ones compress to nothing."""
+    """Compress the numbers into text. Bytes are grouped by significance, since the high ones compress to nothing."""
     data = struct.pack(f"<{len(seconds)}I", *seconds)
     return _packed(b"".join(data[byte::4] for byte in range(4)))
 
@@ -131,7 +131,7 @@ class SourceSets(Queries):
 
 
 def members_of(db: sqlite3.Connection, roster: str, spelled: str) -> int | None:
-    """None if the log has lost what the set refers to. It then says nothing of any source."""
+    """Decode a written set. Return None if the log has lost what it refers to, so that it applies to no source."""
     [(size,)] = db.execute("SELECT max(size) FROM rosters WHERE name = ?", (roster,))
     name, listed = parts_of(spelled)
     bases = db.execute("SELECT bits FROM source_sets WHERE name = ?", (name,)).fetchall() if name else [(b"",)]

@@ -1,4 +1,4 @@
-"""Where a source stands."""
+"""The state of a source, as the log records it."""
 
 from typing import NamedTuple, cast
 
@@ -43,7 +43,7 @@ class SourceState(NamedTuple):
     holds: int = 0
     due_at: str | None = None
     progress_at: str | None = None
-    """The last check that moved its watermark."""
+    """The time of the last check that moved its watermark."""
     watched_since: str | None = None
     """The time of its first check, or of a pause before that."""
     look_back_floor: int | None = None
@@ -96,7 +96,7 @@ class Listing(NamedTuple):
 
 
 SOURCES = "sources LEFT JOIN quiet_checks USING (key)"
-"""A source's row, and the times of its checks in batches. Read its times with the expressions below."""
+"""A source's row, joined with the times of its batched checks. Read those times with the expressions below."""
 _QUIET_AT, _QUIET_READ_AT = (
     f"strftime('%Y-%m-%dT%H:%M:%fZ', {column} / 1000.0, 'unixepoch')" for column in ("quiet_at", "quiet_read_at")
 )

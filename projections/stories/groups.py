@@ -17,16 +17,19 @@ class Member:
     story: int
     """The stable id of the story's first item."""
     hard: int
-    """The same for the members that hard evidence ties together, directly or through others."""
+    """The stable id of the first item among those that hard evidence ties to this one, directly or through others."""
     evidence: Evidence | None = None
     other: int = 0
     detail: str = ""
     since: int = 0
-    """The position of the event that gave it this story's id. The first item may always have had it."""
+    """The position of the event that gave this member its story's id. The first item may always have had it."""
 
 
 def _strength(evidence: Evidence | None) -> int:
-    """A member keeps its strongest reason. A person's counts most, so that the matcher can tell and leave it be."""
+    """Rank the evidence, since a member keeps only its strongest.
+
+    A person's merge ranks highest, so that the matcher can recognise it and leave it alone.
+    """
     return 0 if not evidence else 1 if evidence in SIMILAR else 4 if evidence == "person" else 2 + (evidence in HARD)
 
 
@@ -45,7 +48,7 @@ class Groups:
         [(self._has_splits,)] = db.execute("SELECT EXISTS (SELECT 1 FROM story_splits)")
 
     def load(self, items: Iterable[int]) -> None:
-        """Read these items' stories in one go, which is quicker than each when it is first asked for."""
+        """Read these items' stories in one query, which is quicker than reading each on first use."""
         wanted = {item for item in items if item not in self._looked_up and item not in self._members}
         self._looked_up |= wanted
         query = f"SELECT * FROM story_members WHERE story IN ({_STORIES_OF}) ORDER BY item"
@@ -67,7 +70,7 @@ class Groups:
         return self._hard[self[item].hard]
 
     def were_split(self, item: int, other: int) -> bool:
-        """Whether a person has taken a member of one's story away from a member of the other's."""
+        """Whether a person has split a member of `item`'s story from a member of `other`'s."""
         if not self._has_splits:
             return False
         few, many = sorted((self.story(item), self.story(other)), key=len)
@@ -88,7 +91,7 @@ class Groups:
             self._unite(self._hard, "hard", one.hard, other.hard)
 
     def split(self, item: int) -> list[int]:
-        """Take the item out of its story. Returns those that it leaves."""
+        """Take the item out of its story, and return the story's other items."""
         member = self[item]
         left = [other.item for other in self.story(item) if other is not member]
         for groups, field in ((self._stories, "story"), (self._hard, "hard")):
@@ -102,7 +105,7 @@ class Groups:
         return left
 
     def divide(self, items: Sequence[int]) -> None:
-        """Make a story of those members of the first item's story that are among these, with their hard groups."""
+        """Split these items, with their hard groups, off the first item's story, as a story of their own."""
         leaving = {self[item].hard for item in items}
         whole = self._stories.pop(self[items[0]].story)
         for leaves in (True, False):

@@ -43,7 +43,7 @@ class StoryProjection(Projection):
             groups = Groups(self._db, event.position)
             groups.divide(items)
             groups.save()
-        # A larger one would pass over items that have yet to come.
+        # A `through` beyond this event would skip items that have yet to come.
         self._run("UPDATE story_progress SET through = max(through, ?)", (min(event.payload.through, event.position),))
 
     def _merged(self, event: Event[StoriesMerged]) -> None:

@@ -13,7 +13,7 @@ class ConsumerQueue(Projection):
     reads: ClassVar[tuple[str, ...]] = ("work",)
 
     def enqueue(self, cause: int, key: str | None = None) -> None:
-        """`key` finds the row again, for an answer that does not name its cause."""
+        """Make the event at `cause` pending. `key` finds the row again, for an answer that does not name its cause."""
         self._run("INSERT INTO pending (consumer, position, key) VALUES (?, ?, ?)", (self.consumer, cause, key))
 
     def dequeue(self, cause: int) -> None:

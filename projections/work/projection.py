@@ -59,7 +59,7 @@ class WorkProjection(Projection):
         self._routes = {name: filter_in(kept) for name, kept in rows}
         self._routes_for = lru_cache(1024)(self._asking_for)
         self._unclassified: set[int] = set()
-        """In a replay, most items are classified before they need a row in `pending`."""
+        """Items that are not in `pending` yet. In a replay, most are classified before they need a row there."""
         self._results = Rows(db, "INSERT OR FAIL INTO results VALUES {}", "(?, ?)")
         self._answered = Rows(
             db, "DELETE FROM pending WHERE consumer = 'classifier' AND position IN (VALUES {})", "(?)"
@@ -67,7 +67,8 @@ class WorkProjection(Projection):
         self._pending = Rows(
             db, "INSERT INTO pending (consumer, position) SELECT 'classifier', * FROM (VALUES {})", "(?)"
         )
-        self.handle(dict.fromkeys((WorkParked, WorkReleased), lambda _: self.flush()))  # It may be the classifier's.
+        # Flush first: the work may be the classifier's, whose row may not be in `pending` yet.
+        self.handle(dict.fromkeys((WorkParked, WorkReleased), lambda _: self.flush()))
         self.handle(
             {
                 CustomEvent: lambda event: self._offer(event, tuple(event.payload.routed_as())),
@@ -119,7 +120,7 @@ class WorkProjection(Projection):
         self._results.add(event.payload.cause, event.position)
 
     def _count_attempt(self, event: Event[DeliveryMade | DeliveryFailed | WorkParked]) -> None:
-        """Note when the attempt was made, and for a failure, for how long the route pauses."""
+        """Record when the attempt was made, and after a failure, how long the route pauses."""
         one = event.payload
         consumer = one.consumer if isinstance(one, WorkParked) else route_consumer(one.route)
         self._run("INSERT INTO attempts VALUES (?, ?, ?)", (consumer, event.timestamp, event.position))
@@ -195,7 +196,7 @@ class WorkProjection(Projection):
     def _subscription_moved(self, event: Event[SubscriptionMoved]) -> None:
         moved = event.payload
         if moved.position >= event.position:
-            return  # It was meant for a longer log, which a restore replaced. It would skip events that nobody has had.
+            return  # The position is from a longer log that a restore replaced. It would skip unread events.
         self._run(
             "INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", (moved.event_type, moved.group, moved.position)
         )

@@ -49,7 +49,7 @@ _ROUTES = f"SELECT name, {', '.join(RouteState._fields)} FROM routes"
 
 @lru_cache(maxsize=4096)
 def filter_in(kept: str) -> RouteFilter:
-    """Cached, since every write reads every route's."""
+    """Parse a stored filter. This is cached, since every write reads every route's filter."""
     return RouteFilter.model_validate_json(kept)
 
 
@@ -112,7 +112,7 @@ class WorkQueue(Queries):
         return next(map(PendingWork._make, self._db.execute(query, (consumer,)).fetchall()), None)
 
     def waiting(self, limit: int = -1, *, failed: bool = False) -> list[PendingWork]:
-        """Pending work, or only that which has failed before."""
+        """The pending work. With `failed`, only the work that has failed before."""
         query = "SELECT consumer, position, error, attempts, retry_at FROM pending WHERE attempts >= ? ORDER BY 2, 1"
         return [PendingWork(*row) for row in self._db.execute(f"{query} LIMIT ?", (failed, limit))]
 
