@@ -1,1 +1,1 @@
-"""What the log holds and what travels to it: events, sources, checks, errors, the log and the streams."""
+"""The models of events, sources and checks, the values in them, and the errors. Nothing here does I/O."""

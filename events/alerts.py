@@ -61,7 +61,7 @@ class Reason(Part):
 
 
 def why_it_fits(cause: str, how: Liking | None = None, person: str = "you") -> str:
-    """`cause` is a stated interest, or with `how` the title of an item."""
+    """Say why an item fits a person. `cause` is a stated interest, or an item's title if `how` is given."""
     if how:
         return f'like "{cut(cause, _TITLE_CHARS)}", which {person} {how}'
     whose = "your" if person == "you" else f"{person}'s"

@@ -31,9 +31,9 @@ class FetchPolicy(BaseModel, frozen=True, extra="forbid"):
     arena_pages: int = Field(default=5, gt=0)
     max_retry_after_hours: float = Field(default=24, gt=0, le=8760)
     allow_private: Annotated[tuple[str, ...], ONE_OR_MANY] = ()
-    """The hosts and networks that a source with `public-hosts-only` may reach all the same."""
+    """The private hosts and networks that a source may reach even with `public-hosts-only`."""
     trust_proxy: bool = False
-    """Whether the proxy refuses private addresses, so that such a source may go through it."""
+    """Whether the proxy refuses private addresses, so that a `public-hosts-only` source may go through it."""
 
     @field_validator("allow_private")
     @classmethod
@@ -54,14 +54,14 @@ class RunOptions(BaseModel, frozen=True):
     refresh: bool = False
     since: str | None = None
     batched: bool = False
-    """Whether the run takes back a failure that repeats the last, and records it with its other checks."""
+    """Whether a failure that repeats the last one is returned to the run, to be recorded in its batch of checks."""
 
     def __bool__(self) -> bool:
         return self.refresh or self.since is not None
 
 
 class WatchCoverage(BaseModel, frozen=True):
-    """How far a watch's check saw."""
+    """How much time a watch's check covered."""
 
     watermark: int
     advance_to: int | None = None
@@ -71,7 +71,7 @@ class WatchCoverage(BaseModel, frozen=True):
     gap: str = ""
     retry_at: Timestamp | None = None
     has_edits: bool = True
-    """False for messages: other text under a known id is then no edit."""
+    """False for messages, where different text under a known id is not an edit."""
     is_dated_by_update: bool = False
     """Whether an entry's date is that of its last update, so that an earlier date shows an earlier version."""
     is_pushed: bool = False
@@ -84,7 +84,7 @@ class PageLink(BaseModel, frozen=True):
     target: str = ""
     """`?query` for the source's own path, or `/path?query` on its host. It holds no secret."""
     refusal: str = ""
-    """Instead: why the link is not followed."""
+    """Why the link is not followed. It is set instead of `target`."""
     is_archive: bool = False
     """Whether it is a `prev-archive`, whose page may only repeat the feed."""
 
@@ -94,22 +94,22 @@ class Paging(BaseModel, frozen=True):
 
     next: PageLink | None = None
     pages: tuple[list[Entry], ...] = ()
-    """Each newest first, without the entries that an earlier page has."""
+    """The entries of each page, newest first, without those that an earlier page has."""
     read: tuple[str, ...] = ()
     """The targets that were requested."""
     problem: str = ""
-    """Why it stopped before the last page."""
+    """Why paging stopped before the last page."""
     latest: tuple[str, ...] = ()
     """A key for each entry of the page that was read last, to compare with a second reading of it."""
     doubt: str = ""
     """Why an entry may have slipped between two of the pages."""
 
     def is_short_of(self, since: str | None, window: Sequence[Entry]) -> bool:
-        """Whether what has been read ends later than `--since`. Undated entries say nothing of that."""
+        """Whether the pages read so far do not reach back to `--since` yet. Undated entries are not considered."""
         if since is None:
             return False
         dates = [one.published for page in (newest_first(window), *self.pages) for one in page if one.published]
-        # The very last may be backdated. While there is another page to read, allow for more of those.
+        # The last entry may be backdated. While there is another page to read, allow for several such entries.
         last = OUT_OF_PLACE + 1 if self.next and self.next.target else 2
         return any(date > since for date in dates[-last:])
 
@@ -128,12 +128,12 @@ class FetchResult(BaseModel, frozen=True, extra="forbid"):
     max_age: int = 0
     coverage: WatchCoverage | None = None
     is_complete: bool = False
-    """Whether it lists all that the source has, so that nothing can have dropped off unseen."""
+    """Whether the result lists all that the source has, so that nothing can have dropped off unseen."""
     paging: Paging | None = None
     articles: dict[str, Article] | None = None
-    """By link. None unless the source has `full-text`."""
+    """The fetched articles, by link. None unless the source has `full-text`."""
     retry_at: Timestamp | None = None
-    """Set if its host refused an older page or an article with a `Retry-After`."""
+    """Set if the source's host refused an older page or an article with a `Retry-After`."""
 
     @property
     def size(self) -> int:
@@ -161,16 +161,16 @@ class Check(BaseModel, frozen=True):
     pins: tuple[str, ...] = ()
     """The source's pinned models."""
     ignore: tuple[str, ...] = ()
-    """The source's."""
+    """The source's `ignore` rules."""
     result: Failed | FetchResult = Field(union_mode="left_to_right")
 
 
 class FollowUp(BaseModel, frozen=True):
-    """The recorder wants more of a check before it records any of it."""
+    """The recorder's request for an older page or for articles, which it needs before it records the check."""
 
     check: Check
     articles: tuple[str, ...] = ()
-    """The links whose articles are wanted. With none, the next older page is."""
+    """The links whose articles are needed. If there are none, the next older page is needed."""
 
 
 class Request(BaseModel, frozen=True):
@@ -186,12 +186,12 @@ class Request(BaseModel, frozen=True):
     covered_at: Timestamp | None = None
     """The source's last success, where the log does not hold it yet."""
     watermark: int | None = None
-    """A watch's watermark, which may likewise be ahead of the one in its cursor."""
+    """A watch's watermark. It may be ahead of the one in the cursor, if the log does not hold it yet."""
     look_back_to: int | None = None
     """Set when a watch is to ask again from this earlier time, for what its service's index showed late."""
     decisions: tuple[ApprovalDecided, ...] = ()
     whole: bool = False
-    """Whether to distrust the validators this time."""
+    """Whether to fetch the whole document this time, in case the validators are wrong."""
     details: bool = False
     follow_up: FollowUp | None = None
     page: str = ""
@@ -218,7 +218,7 @@ class CheckResult(BaseModel, frozen=True):
     validators: Cursor | None = None
     """For an unchanged source: its validators, if they are not those in the log."""
     failure: SourceChecked | None = None
-    """For a repeated failure: the event that it would have been."""
+    """For a repeated failure: the event that would have been recorded for it."""
     follow_up: FollowUp | None = None
 
     @classmethod

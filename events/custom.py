@@ -15,11 +15,11 @@ ANY_CUSTOM = f"{CUSTOM}*"
 
 _NAME = re.compile(r"[\w.:/@+-]{1,100}")
 _TYPO = 0.8
-"""How alike two names must be, by `difflib`'s ratio. "build-failed" and "claim-failed" are less so."""
+"""The `difflib` ratio from which a name counts as a typo. "build-failed" and "claim-failed" are below it."""
 
 
 class CustomEvent(Payload):
-    """It is only ever read. Its type and payload are whatever another program wrote."""
+    """An event that another program wrote, with any type and payload. Watchline only reads these."""
 
     type = "custom"
     written_type: str
@@ -27,7 +27,10 @@ class CustomEvent(Payload):
 
     @property
     def name(self) -> str:
-        """A type that cannot be named is reached only by `ANY_CUSTOM`."""
+        """`custom:TYPE`, or just the prefix if the type is not a valid name.
+
+        Only `ANY_CUSTOM` selects such an event.
+        """
         return CUSTOM + (kind if _NAME.fullmatch(kind := self.written_type.lower()) else "")
 
     def text(self, key: str) -> str:
@@ -42,12 +45,15 @@ class CustomEvent(Payload):
 
 
 def is_custom(name: str) -> bool:
-    """Whether it is a name that `custom_name` gives."""
+    """Whether this is a name that `custom_name` could return."""
     return name == ANY_CUSTOM or (name.startswith(CUSTOM) and bool(_NAME.fullmatch(name.removeprefix(CUSTOM))))
 
 
 def custom_name(typed: str, built_in: Iterable[str]) -> str | None:
-    """None for what is unusable, or looks like a mistake for a built-in name. The prefix says that it is no mistake."""
+    """The `custom:` name for what a user typed.
+
+    None if it is invalid, or looks like a mistyped built-in name. Typing the prefix says that it is no mistake.
+    """
     name, known = typed.strip().lower(), list(built_in)
     if not name.startswith(CUSTOM):
         words = _words(name)
@@ -58,7 +64,7 @@ def custom_name(typed: str, built_in: Iterable[str]) -> str | None:
 
 
 def custom_hint(typed: str) -> str:
-    """What to add to the refusal of a name."""
+    """The hint to add to the error message when a name is refused."""
     if _NAME.fullmatch(name := typed.strip().lower().removeprefix(CUSTOM)):
         return f'If it is a type of your own, write "{CUSTOM}{name}"'
     return f'A type of your own has up to 100 letters, digits and . : / @ + - _, and "{ANY_CUSTOM}" is all of them'

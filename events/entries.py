@@ -12,7 +12,7 @@ _TARGET = re.compile(r"""href=(?<=\shref=)(?:"([^"<>]*+)|'([^'<>]*+))""")
 
 @dataclass(frozen=True, slots=True)
 class Details:
-    """Empty, or None, where the feed does not say."""
+    """More facts about an entry. A field is empty or None where the feed does not give it."""
 
     creator: str = ""
     format: str = ""
@@ -31,7 +31,10 @@ class Enclosure:
 
 @dataclass
 class Entry:
-    """Treat it as immutable. It is not frozen only because that makes it several times slower to build and pickle."""
+    """An entry as fetched.
+
+    Treat it as immutable: it is not frozen only because that is several times slower to build and pickle.
+    """
 
     id: str
     """The source's own id, else the link, else the hash. Not always unique within a document."""
@@ -47,24 +50,24 @@ class Entry:
     """False when the date had no zone, or an unknown one, and was read as UTC."""
     tags: tuple[str, ...] = ()
     details: Details | None = None
-    """Read only when asked for."""
+    """Parsed only if the request sets `details`."""
     references: tuple[str, ...] | None = None
     """What a page's text points to and shows: links, images, indentation. A change in them is an edit."""
     summary_rest: str = ""
-    """What `summary` leaves out for its length."""
+    """The end of a long summary, which was cut from `summary`."""
     html: str = ""
-    """Of the content, where that says more than the summary."""
+    """The content's HTML, where the content says more than the summary."""
     summary_html: str = ""
     content: str = ""
     """Plain text beyond the summary, where there is no HTML for it."""
     content_hash: str = ""
-    """Of the content's text, the references and the attachments, which `hash` need not cover."""
+    """A hash of the content's text, the references and the attachments, which `hash` need not cover."""
     watches_content: bool = False
     """Whether a change in the content alone is an edit."""
     author: str = ""
     enclosures: tuple[Enclosure, ...] = ()
     earlier_hash: str = ""
-    """The `hash` that an earlier release would take from the same document, if it read that another way."""
+    """The `hash` that an earlier release would compute from the same document, if it read the document differently."""
     earlier_content_hash: str = ""
     outline: str = ""
     """For a page: the elements around its words, so that `ignore` can be applied to any recorded version."""
@@ -73,6 +76,9 @@ class Entry:
 
 
 def attachments(html: str, enclosures: Iterable[Enclosure], author: str) -> str:
-    """What an entry has besides its words, one to a line. An enclosure's query is often a token that expires."""
+    """An entry's link targets, enclosures and author, one to a line.
+
+    An enclosure's query is left out, since it is often a token that expires.
+    """
     targets = (untracked(unescape(double or single)) for double, single in _TARGET.findall(html))
     return "\n".join(filter(None, (*targets, *(one.url.partition("?")[0] for one in enclosures), author)))

@@ -29,7 +29,7 @@ class Unreadable:
 
 
 def line_hash(line: bytes) -> str:
-    """Kept beside a position, it tells a log that grew from one that was cut or replaced."""
+    """A hash of a log line. Stored with its position, it tells a log that grew from one that was cut or replaced."""
     return sha256(line).hexdigest()[:32]
 
 
@@ -57,7 +57,7 @@ def indexed_type(payload: Payload) -> str:
 
 
 def decode(position: int, line: bytes, *, custom: bool = False) -> Event[Payload] | Unreadable | None:
-    """None for a blank line, and without `custom` for another tool's event."""
+    """Parse one line of the log. Return None for a blank line, and for another tool's event unless `custom` is set."""
     try:
         envelope = orjson.loads(line)
     except orjson.JSONDecodeError:

@@ -39,10 +39,10 @@ def is_erased(item_id: str) -> bool:
 
 
 def erased_id(item_id: str) -> str:
-    """An id is often a link or a headline, so it goes too."""
+    """The id that an erased item gets. The original id is hashed, since it is often a link or a headline."""
     return item_id if is_erased(item_id) else PREFIX + fingerprint(item_id)
 
 
 def erased_entry_id(entry_id: str, link: str) -> str:
-    """All by which its source's entry is recognised from now on."""
+    """The entry id that an erased item gets: hashes of its id and link, by which its entry is recognised later."""
     return entry_id if is_erased(entry_id) else f"{erased_id(entry_id)}:{link_fingerprint(link)}"

@@ -68,7 +68,7 @@ class NamespaceError(WatchlineError):
 
 
 class DeliveryError(WatchlineError):
-    """`reached` marks the recipients of a mail who got it all the same."""
+    """A failed attempt at a delivery. For a mail, `reached` has a hash of each recipient who got it anyway."""
 
     def __init__(
         self, reason: str, *, final: bool = False, retry_after: float | None = None, reached: tuple[str, ...] = ()

@@ -6,22 +6,22 @@ from watchline.events.sources import Source
 from watchline.events.times import whole_seconds
 
 HELD = "not checked: its Retry-After runs until"
-"""How the reason begins for a source that was not asked, as its host had refused an earlier request."""
+"""The start of the reason that is given when a source is not checked because its host refused an earlier request."""
 
 _HOST = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)", re.IGNORECASE)
 _PORTS = {"http": ":80", "https": ":443"}
 _SERVICES = {"github": "api.github.com", "slack": "slack.com"}
-"""For a built-in watch with no `base_url`, by the first word of its type."""
+"""The host of a built-in watch that has no `base_url`, by the first word of its type."""
 
 
 def host_in(url: str) -> str:
-    """With its port, unless that is the scheme's own. Empty if it is no web address."""
+    """The URL's host, with its port unless that is the default. Empty if the URL is not a web address."""
     found = _HOST.match(url.strip())
     return found[2].lower().removesuffix(_PORTS[found[1].lower()]) if found else ""
 
 
 def host_asked(source: Source) -> str:
-    """A source that asks no web host, or none that we know of, shares with no other."""
+    """The host that the source sends its requests to. A source with no known web host gets a name of its own."""
     host = host_in(source.url)
     if (watch := source.watch) and watch.is_built_in:
         written = watch.fields.get("url") or watch.fields.get("base_url")

@@ -60,12 +60,12 @@ class ItemSeen(Payload):
 
     @property
     def content_text(self) -> str:
-        """Empty where the summary says it all."""
+        """The article or the listed content, as plain text. Empty if there is nothing beyond the summary."""
         return html_to_text(self.article) if self.article else self.listed_text
 
     @property
     def content_html(self) -> str:
-        """The summary's, where there is no other content."""
+        """The HTML of the article or the listed content, or else that of the summary."""
         return self.article or self.listed_html
 
     @property

@@ -1,7 +1,7 @@
 """What a `kfm-candidate` is made from, and the key that limits each item to one.
 
-The rules choose the candidates, and `item-classified` records their choice. Before they did, five phrases in the title
-chose. So those still decide for an `item-seen` that lacks `left_to_rules`, and the log alone says what is pending.
+The rules choose the candidates, and `item-classified` records their choice. In earlier releases, five title phrases
+did. The phrases still decide for an `item-seen` that lacks `left_to_rules`, so the log alone says what is pending.
 """
 
 import re

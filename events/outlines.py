@@ -6,18 +6,18 @@ It is recorded with each version, so that a selector in `ignore` applies to vers
 from zlib import crc32
 
 FIRST_WORDS = 120
-"""How many characters of its text are the title of a row that has no heading or link."""
+"""A row that has no heading or link takes this many characters of its text as its title."""
 
 KEPT_ATTRIBUTES = ("id", "class")
-"""Others may hold a token, or change with every visit."""
+"""Other attributes may hold a token, or change with every visit."""
 
 TITLE = "data-t"
 SUMMARY = "data-s"
-"""These mark the elements that the title and the summary were taken from."""
+"""`TITLE` and `SUMMARY` are the attributes that mark the elements that the title and the summary were taken from."""
 SHOWS = "data-r"
-"""The keys of the references that the element holds."""
+"""The attribute that lists the keys of the references that the element holds."""
 IGNORED = "data-i"
-"""The keys of the selectors that matched the element in the whole page."""
+"""The attribute that lists the keys of the selectors that matched the element in the whole page."""
 
 
 def key_of(text: str) -> str:

@@ -1,6 +1,6 @@
 """The base of every event. A field with a default is left out of the log while it has that value.
 
-Readers ignore fields that they do not know, so adding one is no new format.
+Readers ignore fields that they do not know, so adding a field does not need a new `FORMAT`.
 """
 
 from enum import Enum, auto
@@ -41,30 +41,30 @@ class Part(BaseModel):
 class Payload(Part):
     type: ClassVar[str]
     gist: ClassVar[str] = ""
-    """Its line in `watchline log`, as a format string over its fields. Without one, the log shows its JSON."""
+    """The event's line in `watchline log`, as a format string over its fields. If empty, the event's JSON is shown."""
     route_names: ClassVar[tuple[str, ...]] = ()
-    """The names by which a route's `events` can ask for it. Without any, it is sent to no route."""
+    """The names by which a route's `events` can ask for this event. If there are none, it is sent to no route."""
     fixed_session: ClassVar[str] = ""
     """The envelope's `sessionId`, where an outside format prescribes one."""
 
     def routed_as(self) -> list[str]:
-        """Those of `route_names` that fit this event, the most specific first."""
+        """The `route_names` that apply to this event, the most specific first."""
         return [self.type]
 
     def message_lines(self) -> list[str]:
-        """A headline and lines of detail, for a route that people read. Without any, they get its JSON."""
+        """A headline and lines of detail, for a route that people read. If empty, the event's JSON is sent."""
         return []
 
     def headline_link(self) -> str:
-        """The address that the headline of that message links to, if any."""
+        """The address that the headline of `message_lines` links to, if any."""
         return ""
 
     def message_links(self) -> list[tuple[str, str]]:
-        """Titles with their addresses, which that message lists after its lines."""
+        """The titles and addresses to list after `message_lines`."""
         return []
 
     def about_source(self) -> str | None:
-        """The source that it concerns, for filters by source."""
+        """The id of the source that the event concerns, for filters by source."""
         return getattr(self, "source_id", None)
 
 

@@ -19,7 +19,7 @@ class GoneError(Exception):
 
 
 def mapped(model: type[BaseModel], body: dict[str, Any], mapping: Mapping) -> dict[str, Any]:
-    """A payload's JSON with each position replaced. A list loses the members that name what is gone.
+    """A payload's JSON with each position mapped. A list member that names a position that is gone is dropped.
 
     Outside a list, `GoneError` reaches the caller.
     """
@@ -61,7 +61,7 @@ def _of_annotated(hint: Any, *notes: object) -> _Walker | None:
 
 @cache
 def _walker(hint: Any) -> _Walker | None:
-    """None for a type that holds no position."""
+    """A function that maps the positions in a value of this type. None if the type holds no position."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
         return _of_annotated(*arguments)

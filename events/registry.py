@@ -11,7 +11,10 @@ from watchline.events.payloads import Payload
 
 
 def _modules() -> Iterator[ModuleType]:
-    """The core's come first, so that a feature's module is loaded only for a type that the core lacks."""
+    """The modules that define events.
+
+    The core's come first, so a feature's is loaded only for a type that the core lacks.
+    """
     yield from (base, source_events, item_events, report_events, work, triage, alerts, stories, erasures, repairs)
     yield from plugins.feature_modules("events")
 
@@ -24,7 +27,7 @@ def _payloads_in(module: ModuleType) -> dict[str, type[Payload]]:
 # Bounded, since a log may hold any number of other tools' types.
 @lru_cache(maxsize=1024)
 def payload_of(kind: str) -> type[Payload] | None:
-    """None for another tool's event."""
+    """The model of an event type. None for another tool's type."""
     return next((payload for module in _modules() if (payload := _payloads_in(module).get(kind))), None)
 
 

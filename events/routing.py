@@ -11,12 +11,15 @@ from watchline.events.work import RouteFilter
 
 
 def route_names() -> list[str]:
-    """All that a route can ask for. A route told of deliveries would loop, so only an answer has a name."""
+    """Every name that a route can ask for.
+
+    Deliveries have none, since a route that was told of them would loop. Only a consumer's answer has one.
+    """
     return list(dict.fromkeys(name for payload in payloads().values() for name in payload.route_names))
 
 
 def own_type(typed: str, offered: list[str], refusal: str) -> str:
-    """The name of a user's own type. For anything else, a ValueError that suggests one of the `offered` names."""
+    """The `custom:` name of a user's own type. Otherwise raise a ValueError that suggests an `offered` name."""
     bare = typed.strip().lower().removeprefix(CUSTOM)
     if not payload_of(bare) and (name := custom_name(typed, [*offered, *payloads(), *route_names()])):
         return name
@@ -42,7 +45,7 @@ def chosen_as(chosen: RouteFilter, payload: Payload) -> str | None:
         wanted = payload.classification in chosen.classes if chosen.classes else payload.classification != SKIP
         if not wanted:
             return None
-    # Of a muted source, a route is told only that it fails, has a gap or can be read again.
+    # For a muted source, a route is told only of failures, gaps and recoveries.
     is_muted = vars(payload).get("muted") is True  # A report and a digest have counts under that name.
     names = [] if is_muted else payload.routed_as()
     if isinstance(payload, SourceChecked):

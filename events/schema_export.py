@@ -40,7 +40,7 @@ class Untitled(GenerateJsonSchema):
 
 
 def event_schemas() -> dict[str, dict[str, Any]]:
-    """By name: `envelope` for any line of the log, and each event's type for its payload."""
+    """The schemas by name: `envelope` for any line of the log, and each event's type for its payload."""
     about = "One line of events.jsonl. The schema named after its type describes its payload."
     schemas = {"envelope": {"$schema": DIALECT, "title": "envelope", "description": about, **_ENVELOPE}}
     for kind, model in payloads().items():

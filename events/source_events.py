@@ -24,7 +24,7 @@ _Count = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def validators_in(cursor: Cursor) -> Cursor:
-    """Its `ETag` and `Last-Modified`. A sitemap has them for each of its files, after a dot."""
+    """The cursor's `ETag` and `Last-Modified`. A sitemap has a pair for each file, under keys such as `FILE.etag`."""
     return {name: value for name, value in cursor.items() if name.rpartition(".")[2] in ("etag", "last_modified")}
 
 

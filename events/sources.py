@@ -12,10 +12,10 @@ CATALOG_KIND = "model-catalog"
 RESERVED_IDS = (CATALOG_ID,)
 """No feed or watch may take one of these."""
 WATCH_SCHEME = "watch:"
-"""A watch's address is this, its type and its identity."""
+"""A watch's address consists of this prefix, its type and its identity."""
 
 Backfill = Literal["query", "host", "off"]
-"""Which paging links are followed: those that differ from its address in the query, any on its host, or none."""
+"""Which paging links are followed: those that change only the source's query, any on its host, or none."""
 
 
 class Watch(BaseModel, frozen=True):
@@ -23,11 +23,11 @@ class Watch(BaseModel, frozen=True):
     fields: dict[str, Any]
     is_built_in: bool
     is_window: bool = False
-    """It has a baseline, as a feed has, and no watermark."""
+    """Whether the watch lists its latest entries as a feed does, and so has a baseline and no watermark."""
     is_local: bool = False
     lag: int = 0
     start: int | None = None
-    """Its first watermark, if that is not the moment when it was listed."""
+    """The first watermark, if that is not the moment when the watch was listed."""
     credentials: tuple[str, ...] = ()
     """Names of environment variables."""
     every: float | None = None
@@ -58,13 +58,13 @@ class Source(BaseModel):
     versions: bool = False
     """Whether its titles are versions, which the classifier labels."""
     ignore: tuple[str, ...] = ()
-    """The selectors and patterns in which a change does not count."""
+    """Selectors and patterns. A change in what they match does not count as an edit."""
     tier: int | None = None
-    """Only a source with one feeds an edition."""
+    """Only a source that has a tier is used for editions."""
     redirect_hosts: tuple[str, ...] = ()
     auth_headers: tuple[tuple[str, str], ...] = ()
     basic_auth: str = ""
-    """Both name their secrets as `${NAME}`, and never hold one."""
+    """`auth_headers` and `basic_auth` name their secrets as `${NAME}`, and never contain one."""
     allow_http: bool = False
     """Whether its credentials may go over plain `http://` to a host that is not loopback."""
     user_agent: str = ""
@@ -81,7 +81,7 @@ class Source(BaseModel):
 
     @property
     def is_push(self) -> bool:
-        """Whether programs send it its items. It is never fetched."""
+        """Whether programs push this source's items. Such a source is never fetched."""
         return self.watch is not None and self.watch.is_built_in and self.watch.type == "push"
 
     @property

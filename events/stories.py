@@ -11,7 +11,7 @@ Evidence = Literal["link", "pointer", "id", "follow-up", "words", "meaning", "pe
 Key = Annotated[int, Field(ge=0, lt=2**32)]
 
 HARD: tuple[Evidence, ...] = ("link", "pointer", "id")
-"""Evidence that two items say the same, so that one alert does for both."""
+"""Evidence that two items say the same thing, so that one alert is enough for both."""
 
 SIMILAR: tuple[Evidence, ...] = ("words", "meaning")
 

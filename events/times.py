@@ -65,7 +65,7 @@ def from_micros(moment: int) -> str:
 
 
 def epoch_micros(written: object) -> int:
-    """From epoch seconds, rounded down. Never through a float, which would round some up."""
+    """Convert epoch seconds to microseconds, rounding down. No float is used, since that would round some values up."""
     with suppress(ArithmeticError):
         if 0 <= (seconds := Decimal(str(written).strip())) < _YEAR_9000:
             return int(seconds.scaleb(6).to_integral_value(ROUND_FLOOR))
@@ -102,7 +102,7 @@ def typed_moment(option: str, written: str, *, ahead: bool = False) -> datetime:
 
 
 def from_now(stamped: str | None) -> str:
-    """Such as `5m ago` or `in 2h`."""
+    """The time relative to now, such as `5m ago` or `in 2h`."""
     if not stamped:
         return ""
     seconds = (parse(stamped) - now()).total_seconds()

@@ -15,7 +15,7 @@ MARKS: tuple[Mark, ...] = get_args(Mark)
 VIEWS: tuple[View, ...] = get_args(View)
 ORDERS: tuple[Order, ...] = get_args(Order)
 TEAM_MARKS: tuple[Mark, ...] = ("done", "reopen", "assign", "unassign", "classify")
-"""These change an item for everyone. The others change it only for the person who makes them."""
+"""These marks change an item for everyone. The others change it only for the person who makes them."""
 
 _ROUTED_AS: dict[Mark, str] = {
     "star": "items-starred",
@@ -67,7 +67,7 @@ class ItemsMarked(Action):
         return [_ROUTED_AS[self.mark], self.type] if self.mark in _ROUTED_AS else [self.type]
 
     def in_words(self, items: str) -> str:
-        """What the person did, given what to call the items."""
+        """Say what the person did. `items` is the phrase that names the items."""
         if self.mark == "classify" and not self.classification:
             return f"left the class of {items} to the rules"
         until = (self.until or "")[:16].replace("T", " ")

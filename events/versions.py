@@ -26,15 +26,15 @@ class Past(NamedTuple):
     """The versions of an item that a decision about it needs."""
 
     told: Version
-    """Its latest `item-seen`."""
+    """The item's latest `item-seen`."""
     base: Version
     """The version that revisions patch: `told`, or the first one after it that has its content recorded."""
     recent: Sequence[Version]
-    """Its latest versions, oldest first."""
+    """The item's latest versions, oldest first."""
 
 
 class Texts(NamedTuple):
-    """What a reader sees of a version. None where the release that recorded it kept no such thing."""
+    """The texts of a version. A field is None if the release that recorded the version did not keep it."""
 
     title: str
     summary: str
@@ -84,7 +84,7 @@ _REPLACED = ("published", "tags", "enclosures")
 
 
 def revision_fields(base: Version, item: ItemSeen) -> dict[str, object]:
-    """The fields of the `Revision` that turns the base into this."""
+    """The fields of the `Revision` that turns `base` into `item`."""
     old, new = _patchable(base.item), _patchable(item)
     return {
         "item_id": item.item_id,
@@ -107,7 +107,7 @@ def revised(base: ItemSeen, revision: Revision, check_id: str) -> ItemSeen:
 
 
 def revision_in(payload: Payload, item_id: str) -> Revision | None:
-    """None unless the event holds a version of this item, with its text."""
+    """The event's revision of this item. None if it has none, or has one that was recorded without its text."""
     items = payload.items if isinstance(payload, ItemsDamped | ItemsCompleted) else ()
     return next((one for one in items if one.item_id == item_id and one.base), None)
 

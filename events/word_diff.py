@@ -34,11 +34,11 @@ class DiffPiece(NamedTuple):
     gone: str = ""
     come: str = ""
     space: str = ""
-    """What stands before it: a space, or nothing."""
+    """What stands before this piece: a space, or nothing."""
 
     @property
     def between(self) -> str:
-        """What keeps `gone` and `come` from reading as one word, where no brackets do."""
+        """The separator that keeps `gone` and `come` from reading as one word when they are shown without brackets."""
         return " " if self.gone and self.come and not re.search(_LETTER, self.gone[-1] + self.come[0]) else ""
 
 
@@ -70,7 +70,7 @@ class _Words:
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    """A letter or two that a rewritten passage happens to share with the old one is part of the change."""
+    """The changed hunks. Two hunks are merged if only a letter or two of an unspaced script lies between them."""
     found: list[Hunk] = []
     for hunk in hunks(old, new):
         if found:
@@ -105,7 +105,7 @@ def _pieces(before: str, after: str) -> Iterator[DiffPiece]:
 
 
 def _changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, str]]:
-    """By name: the two texts of each field that both versions have, and that differs."""
+    """The old and new text of each field that both versions have and that differs, by field name."""
     fields = dict(zip(Texts._fields, zip(Texts.of(before), Texts.of(after), strict=True), strict=True))
     changed = {
         name: (old, new) for name, (old, new) in fields.items() if old is not None and new is not None and old != new
@@ -116,13 +116,13 @@ def _changed_fields(before: ItemSeen, after: ItemSeen) -> dict[str, tuple[str, s
 
 
 class WordDiff(str):
-    """As `git diff --word-diff` writes it. A page draws its `pieces` instead, since a text may hold those marks."""
+    """A diff as `git diff --word-diff` writes it. Pages draw `pieces` instead, since a text may contain those marks."""
 
     pieces: list[DiffPiece]
 
     @property
     def new_words(self) -> str:
-        """The changes as the text reads after them."""
+        """The new text of the changed passages, with their context and without diff marks."""
         return "".join(one.space + one.same + one.come for one in self.pieces if one.same or one.come).lstrip()
 
     @property
@@ -145,6 +145,6 @@ def diff_of(before: ItemSeen, after: ItemSeen) -> dict[str, WordDiff] | None:
 
 
 def without_repeats(diff: dict[str, WordDiff]) -> dict[str, WordDiff]:
-    """A summary that is the content's opening would show each change twice."""
+    """Drop the summary's diff if the content's has the same changes, as when the summary is the content's opening."""
     repeats = "summary" in diff and "content" in diff and diff["summary"].changes <= diff["content"].changes
     return {name: one for name, one in diff.items() if not (repeats and name == "summary")}

@@ -90,7 +90,7 @@ class WorkParked(Payload):
 
 
 def on_our_clock(payload: Payload, behind: timedelta) -> Payload:
-    """Shift the waits in a result from a host whose clock is `behind` ours, so that they keep their length."""
+    """Shift the waits in a result from a host whose clock is `behind` this host's, so that they keep their length."""
     if not isinstance(payload, DeliveryFailed | WorkParked):
         return payload
     waits = {name: until for name in ("retry_at", "paused_until") if (until := getattr(payload, name, None))}
