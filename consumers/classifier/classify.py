@@ -1,4 +1,4 @@
-"""The classifier: an item and the rules in, a class, the reason for it and labels out.
+"""The classifier: it applies the rules to an item, and returns a class, the reason for it, and labels.
 
 It is pure, apart from the time limits on patterns.
 """
@@ -25,17 +25,17 @@ _CHARACTERS_A_SECOND = 1_000_000
 _SECONDS, _SECONDS_WHEN_SLOW = 1.0, 0.01
 _TIME_OUTS_A_MINUTE = 3
 _timed_out_at: dict[str, tuple[float, ...]] = {}
-"""By pattern, when its latest searches used up their whole time. Nothing else is done meanwhile, so at a second
+"""For each pattern, the times of its latest time-outs. A search blocks all other work, so at a second
 for each item, one pattern could stop `serve` for an hour."""
 
 
 class RuleVerdict(NamedTuple):
     classification: str
     reason: str
-    """Why it has that class. It is Markdown, so no fetched text goes into it."""
+    """Why the item has that class. This is Markdown, so no fetched text goes into it."""
     labels: tuple[str, ...]
     candidate: str
-    """Why it is a `kfm-candidate`, in the form of `reason`. Empty if it is none."""
+    """Why the item is a `kfm-candidate`, in the same form as `reason`. Empty if it is not a candidate."""
 
 
 def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
@@ -62,7 +62,10 @@ def classify(rules: Rules, event: Event[Payload]) -> ItemClassified | None:
 
 
 def decide(rules: Rules, item: ItemSeen) -> RuleVerdict:
-    """A skip, or else the first rule that holds and has a class, gives the class. Each that holds adds its labels."""
+    """Apply the rules to an item.
+
+    A matching skip gives the class, or else the first matching rule that has one. Every matching rule adds its labels.
+    """
     texts = _ItemTexts(item, item.source_id in rules.with_versions)
     decided: tuple[str, str] | None
     if item.kind == CATALOG_KIND:
@@ -99,7 +102,10 @@ class _ItemTexts:
         return composed(self._item.full_text)
 
     def matched(self, pattern: str, **fields: str) -> str:
-        """A search that takes too long has found nothing, so that the item still gets a class and is reported."""
+        """Say which field the pattern matches, or return "".
+
+        A search that times out counts as no match, so that the item still gets a class and is reported.
+        """
         for name, text in fields.items():
             recent = tuple(at for at in _timed_out_at.get(pattern, ()) if monotonic() - at < 60)
             is_slow = len(recent) >= _TIME_OUTS_A_MINUTE
@@ -130,7 +136,7 @@ def _why_candidate(rules: Rules, item: ItemSeen, texts: _ItemTexts, classificati
 
 
 def _why(rules: Rules, conditions: Conditions, item: ItemSeen, texts: _ItemTexts) -> str | None:
-    """Which conditions held, in words, or None unless all of them hold."""
+    """Describe the conditions in words if the item meets all of them. Otherwise return None."""
     if (conditions.kinds and item.kind not in conditions.kinds) or item.kind in conditions.except_kinds:
         return None
     held = []

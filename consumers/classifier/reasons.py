@@ -1,4 +1,4 @@
-"""A recorded rationale, put into words for people. It needs only the item, so it holds after the rules have changed."""
+"""Put a recorded rationale into words for people. This needs only the item, so it works after the rules change."""
 
 import re
 from contextlib import suppress
@@ -12,7 +12,7 @@ from watchline.text.patterns import GIVEN_UP, compiled
 from watchline.text.versions import PRERELEASE
 
 _SEARCH_SECONDS = 0.02
-"""A page waits for the search, and can do without the words that it would find."""
+"""The limit is short because a page waits for the search, and can do without the matched words."""
 _QUOTED_CHARS = 60
 
 _RATIONALE = re.compile(r"(?:edited; )?(.*?)(?: → [a-z0-9-]+)?\Z", re.DOTALL)
@@ -34,7 +34,7 @@ _CLAUSE = re.compile(
 
 
 def reason_in_words(rationale: str, item: ItemSeen) -> str:
-    """Such as `The title has "deprecated".`, from a rationale or from the reason that `decide` gives.
+    """Turn a rationale, or the reason that `decide` gives, into a sentence such as `The title has "deprecated".`
 
     `item` is the version that was classified. The result is plain text that quotes it, and is never Markdown.
     """
@@ -53,14 +53,14 @@ def reason_in_words(rationale: str, item: ItemSeen) -> str:
 
 
 def candidate_reason(item: ItemSeen, classified: ItemClassified | None) -> str:
-    """Why the log has this version as a `kfm-candidate`, for `reason_in_words`. Empty if it does not."""
+    """Why this version is a `kfm-candidate`, as input for `reason_in_words`. Empty if it is not a candidate."""
     if is_candidate_by_phrase(item):
         return f"title matched `/{PHRASES.pattern}/i`"
     return classified.candidate.reason if classified and classified.candidate else ""
 
 
 def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
-    """The start of a sentence and its end. Facts that start alike share a sentence."""
+    """One clause as the start and the end of a sentence. Clauses with the same start are merged by the caller."""
     if field := clause["field"]:
         text = item.title if field == "title" else item.whole_summary if field == "summary" else item.full_text
         found = _found(clause["pattern"], composed(text))
@@ -83,7 +83,7 @@ def _fact(clause: re.Match[str], item: ItemSeen) -> tuple[str, str]:
 
 
 def _found(pattern: str, text: str) -> str:
-    """What the pattern finds, in lower case if that is how the rule spells it."""
+    """The text that the pattern matches, in lower case if that is how the rule spells it."""
     with suppress(*GIVEN_UP, ValueError):
         if found := compiled(pattern).search(text, timeout=_SEARCH_SECONDS):
             words = cut(" ".join(tokens_masked(found[0][: 10 * _QUOTED_CHARS]).split()), _QUOTED_CHARS)

@@ -37,7 +37,7 @@ def checked_pattern(text: str) -> str:
 
 
 def _pattern(text: str, validation: ValidationInfo) -> str:
-    return text if validation.context in PRESETS.values() else checked_pattern(text)  # A preset's are known to compile.
+    return text if validation.context in PRESETS.values() else checked_pattern(text)  # Presets always compile.
 
 
 def checked_name(text: str) -> str:
@@ -137,7 +137,7 @@ class _WrittenRules(BaseModel, frozen=True, extra="forbid"):
 
 class Rules(_WrittenRules, frozen=True):
     in_folder: dict[str, frozenset[str]] = {}
-    """The ids of the sources in each folder that is named. A host of the fleet has no whitelist to find them in."""
+    """The source ids in each folder that a rule names. A fleet host has no whitelist to look them up in."""
     with_versions: frozenset[str] = frozenset()
     """The ids of the sources whose titles are read as versions."""
 
@@ -148,7 +148,7 @@ class Rules(_WrittenRules, frozen=True):
 
     @property
     def candidate_rules(self) -> tuple[CandidateRule, ...]:
-        """A file that says nothing of candidates has the five phrases."""
+        """The file's candidate rules. If it does not mention candidates, one rule that matches the five kfm phrases."""
         return _BY_PHRASE if self.candidate is None else self.candidate
 
     @property

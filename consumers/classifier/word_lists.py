@@ -10,7 +10,7 @@ from itertools import product
 
 _MOST_WORDS = 1000
 _BOUNDARY = "\b"
-"""Stands for `\\b` in what a pattern spells out. No pattern may hold this character itself."""
+"""Stands for `\\b` in the texts that a pattern is expanded to. No pattern may contain this character itself."""
 _SPECIAL = r"\\.^$*+?{}\[\]|()"
 _TOKEN = re.compile(rf"\(\?:|[()|?]|\\b|\\\W|[^{_SPECIAL}]")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "HALFWIDTH", "HANGUL", "THAI", "LAO", "KHMER")
@@ -30,7 +30,7 @@ def pattern_for(words: Iterable[str]) -> str:
 
 
 def words_in(pattern: str) -> list[str] | None:
-    """The words for which `pattern_for` gives a pattern that finds the same. None if there are no such words."""
+    """The inverse of `pattern_for`: a list of words that matches the same texts, or None if there is no such list."""
     tokens = _TOKEN.findall(pattern)
     if "".join(tokens) != pattern:
         return None
@@ -41,13 +41,13 @@ def words_in(pattern: str) -> list[str] | None:
 
 
 def _has_boundary(character: str) -> bool:
-    """Whether a word that starts or ends with it can be told from its neighbour. In Japanese, it cannot."""
+    """Whether a word boundary can be found next to this character. In Japanese, for example, it cannot."""
     is_letter = character.isalnum() or character == "_"
     return is_letter and not unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
 
 
 def _spelled_out(tokens: list[str]) -> list[str]:
-    """Every text that the tokens match, up to the end of their group. They are taken from the end of the list."""
+    """Every text that the tokens match, up to the end of their group. Tokens are popped from the end of the list."""
     finished: list[str] = []
     texts = [""]
     while tokens and (token := tokens.pop()) != ")":
