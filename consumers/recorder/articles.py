@@ -1,4 +1,4 @@
-"""`full-text`: which of a check's items need their article, and giving each the one that was fetched. Pure."""
+"""The `full-text` option: decide which items of a check need their article, and attach the fetched ones. Pure."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from watchline.text.scrubbing import Scrubber
 
 
 def wanted(events: Sequence[Payload], articles: Mapping[str, Article]) -> tuple[str, ...]:
-    """The links that have not been tried, newest first."""
+    """The links of the articles that are needed and have not been tried yet, newest first."""
     links = (event.link for event in reversed(events) if isinstance(event, ItemSeen) and _needs_one(event))
     return tuple(dict.fromkeys(link for link in links if link not in articles))
 
@@ -26,14 +26,14 @@ def attached(events: Sequence[Payload], articles: Mapping[str, Article], scrubbe
 
 
 def with_article_of(earlier: ItemSeen, item: ItemSeen) -> ItemSeen:
-    """An article is fetched once, and stays with its item while the link does."""
+    """Copy the earlier version's article to the item, unless the link has changed. An article is fetched only once."""
     if not (earlier.article or earlier.article_problem) or link_key(earlier.link) != link_key(item.link):
         return item
     return item.model_copy(update={"article": earlier.article, "article_problem": earlier.article_problem})
 
 
 def failures(articles: Mapping[str, Article]) -> str:
-    """A note on those that could not be fetched, or nothing."""
+    """A note about the articles that could not be fetched. Empty if there are none."""
     problems = [one.problem for one in articles.values() if one.problem]
     reasons = "; ".join(list(dict.fromkeys(problems))[:3])
     keep = counted(len(problems), "item keeps its teaser", "items keep their teasers")

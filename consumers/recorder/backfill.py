@@ -19,11 +19,11 @@ from watchline.text.plurals import counted
 
 
 class Backfill(NamedTuple):
-    """Its entries are newest first."""
+    """What a check's older pages add. `missed` and `archive` are newest first."""
 
     missed: Sequence[Entry] = ()
     archive: Sequence[Entry] = ()
-    """The others that `--since` asks for."""
+    """The entries that `--since` asks for, apart from those in `missed`."""
     gap: CoverageGap | None = None
     recovered_from: str | None = None
     archive_from: str | None = None
@@ -33,7 +33,7 @@ class Backfill(NamedTuple):
 def backfill(
     source: SourceState, history: Sequence[Item], check: Check, window: Sequence[Entry], paging: Paging, recall: Recall
 ) -> Backfill | None:
-    """None while another page is wanted."""
+    """Decide what the older pages that have been read add to the check. Return None if another page is needed."""
     # A gap that a cut-off check recorded is paged through again, since the entries that it found may not be in the log.
     source = source._replace(gap_version=None)
     last = (at := last_success(source, check)) and whole_seconds(at)
@@ -48,7 +48,7 @@ def backfill(
     further = [match for match in matches if id(match.entry) not in own]
     gap = plain_gap = possible_gap(source, history, check, listed)
     if not gap and at and history and not check.options.refresh and _ends_unknown(window, listed):
-        # Its dates, or a pinned post, speak against a gap. Older pages can show that there was one all the same.
+        # The document's dates, or a pinned post, suggest no gap. Older pages may still show that there was one.
         newest = newest_known(history, whole_seconds(source.version_at or at)) or ""
         may_be_new = any(not one.known and (one.entry.published or newest) >= newest for one in further)
         if may_be_new or (not further and (has_more or paging.problem)):
@@ -70,7 +70,7 @@ def backfill(
             is_open, why = True, "it had an undated page that may list its oldest entry first"
         if is_open or not is_sure or paging.doubt:
             gap = _explained(gap, missed, paging.doubt or why or "it has no older page")
-            # A check that was cut off may have recorded some of them, which are then known.
+            # A check that was cut off may have recorded some of the missed entries, which then count as known.
             finds = set(map(id, missed))
             read = [one.entry for one in further if id(one.entry) in finds or (one.entry.published or "") > gap.start]
             gap = gap if paging.doubt else _narrowed(gap, window, read)
@@ -97,7 +97,7 @@ def _ends_unknown(window: Sequence[Entry], matches: Sequence[Match]) -> bool:
 
 
 def _may_be_reversed(history: Sequence[Item], older: Sequence[Match], last_page: int) -> bool:
-    """Whether the unknown entries that follow some of the known ones may be later than those, and not earlier."""
+    """Whether the last page may be oldest first: it is undated, and starts with known entries but ends unknown."""
     before, page = older[:-last_page], older[-last_page:]
     if any(match.entry.published for match in page) or not page[0].known or page[-1].known:
         return False
@@ -105,7 +105,7 @@ def _may_be_reversed(history: Sequence[Item], older: Sequence[Match], last_page:
 
 
 def _has_passed(older: Sequence[Match], gap: CoverageGap, edge: str, unlisted: int, *, is_all: bool) -> bool:
-    """Whether the pages show that no missed entry follows them. `unlisted` counts the items that they could list.
+    """Whether the pages show that no missed entry lies beyond them. `unlisted` counts known items not in the window.
 
     One known entry does not show that, since it may be pinned or moved up by an edit. Nor do old dates alone, since
     posts may be backdated. It takes a run that starts with a known entry, and has only known and older ones.
@@ -125,7 +125,10 @@ def _has_passed(older: Sequence[Match], gap: CoverageGap, edge: str, unlisted: i
 
 
 def _has_reached_cut(source: SourceState, history: Sequence[Item], gap: CoverageGap, older: Sequence[Match]) -> bool:
-    """Whether the pages list the last item of a cut-off check. That check has recorded what lies beyond, or its gap."""
+    """Whether the pages list the last item of a cut-off check.
+
+    That check has already recorded the older entries, or a gap for them.
+    """
     if not history or not source.version.endswith(UNFINISHED):
         return False
     last = history[-1]
@@ -135,7 +138,7 @@ def _has_reached_cut(source: SourceState, history: Sequence[Item], gap: Coverage
 def _missed(
     source: SourceState, gap: CoverageGap, older: Sequence[Match], is_late: Callable[[Match], bool], *, is_open: bool
 ) -> list[Entry]:
-    """The unknown entries, but for those from before the baseline."""
+    """The unknown entries on the older pages, except those from before the baseline."""
 
     def may_be_after(match: Match, time: str) -> bool:
         return is_late(match) or at_the_latest(match.entry) > whole_seconds(time)
@@ -154,7 +157,7 @@ def _missed(
 
 
 def _whole_from(since: str, paging: Paging) -> str | None:
-    """The time from which this reading of the archive has left nothing out, if its dates show one."""
+    """The time since which the pages that were read have left nothing out. None if their dates do not show it."""
     older = [entry for page in paging.pages for entry in page]
     if paging.doubt or not older or not all(entry.published for entry in older):
         return None
@@ -179,7 +182,7 @@ def _explained(gap: CoverageGap, missed: Sequence[Entry], why: str) -> CoverageG
 
 
 def _narrowed(gap: CoverageGap, window: Sequence[Entry], older: Sequence[Entry]) -> CoverageGap:
-    """It now ends at the latest date of the last few entries that were found, since some may be backdated."""
+    """Shorten the gap to end at the latest date among the last few entries found, since some may be backdated."""
     dates = [stamp(parse(at_the_latest(entry))) for entry in (*newest_first(window), *older) if entry.published]
     end = max([date for date in dates if date > gap.start][-OUT_OF_PLACE - 1 :], default=gap.end)
     if not older or len(dates) < len(window) + len(older) or end >= gap.end:

@@ -1,4 +1,4 @@
-"""What a surfaced item's event says for the sake of `kfm-candidate`. Pure."""
+"""The fields of a surfaced item's event that `kfm-candidate` depends on. Pure."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from watchline.text.escaping import web_uri
 
 
 def for_candidates(events: Iterable[Payload], homepage: str) -> list[Payload]:
-    """Both fields are cleared too, since a version may have been copied from an earlier one."""
+    """Set or clear `left_to_rules` and `homepage`. A version copied from an earlier one may have old values."""
 
     def marked(event: Payload) -> Payload:
         if not isinstance(event, ItemSeen) or event.change == "baseline":

@@ -61,7 +61,7 @@ def trusted(state: ReadModel, source: Source, past: SourceState | None, now: str
 
 
 def correct_clock(store: Store, sources: Sequence[Source]) -> dict[str, SetBack]:
-    """Record the corrections. Once the clock has passed a false time, that time would look like a true one."""
+    """Record the corrections now, because once the clock has passed a false time, that time looks like a true one."""
     if found := store.write(partial(_corrections, {source.id: source for source in sources})):
         logger.warning("the log has times in the future for %s; they no longer count", counted(len(found), "source"))
     return found

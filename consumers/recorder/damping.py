@@ -57,7 +57,7 @@ def only_numbers_differ(before: str, after: str) -> bool:
 
 
 def _has_settled(words: Sequence[str], untold: range, changed: set[int]) -> bool:
-    """Whether any of these unreported words stayed the same at this check."""
+    """Whether any of the unreported words at the indexes `untold` stayed the same at this check."""
     is_beside_a_change = not changed.isdisjoint(range(untold.start - 1, untold.stop + 1))
     return not is_beside_a_change or any(at not in changed and not is_filler(words[at]) for at in untold)
 
@@ -67,7 +67,7 @@ def _count(words: Sequence[str]) -> int:
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    """One hunk for each changed number, and one for a rewritten phrase even if it kept a "the" or a comma."""
+    """The changes as hunks: one for each changed number, and one for a rewritten phrase even if it kept a "the"."""
     found: list[Hunk] = []
     for hunk in (part for whole in hunks(old, new) for part in _numbers_apart(old, new, whole)):
         if found and _are_one_phrase(old, new, last := found[-1], hunk):

@@ -52,9 +52,10 @@ def diff(
     recall: Recall,
     older: Backfill | None = None,
 ) -> Changes:
-    """`answered` holds the item versions already surfaced for the check's `--since` boundary.
+    """Return the events for what differs between the fetched entries and the source's history.
 
-    `older` is given for a source that pages, and has decided about a gap.
+    `answered` holds the item versions already surfaced for the check's `--since` boundary.
+    `older` is given for a source with paging, and then says whether there is a gap.
     """
     last = (at := last_success(source, check)) and whole_seconds(at)
     missed, archive = (older.missed, older.archive) if older else ((), ())
@@ -69,7 +70,7 @@ def diff(
     has_articles = isinstance(check.result, FetchResult) and check.result.articles is not None
     is_news, again, since = _news(source, check, matches), reissued(history, matches, last), check.options.since
     moved, damped, completed = [], [], []
-    # Older pages come first, from their far end: wherever the log is cut, the next check then pages back to the cut.
+    # Record older pages first, from the oldest on. Wherever the log is cut, the next check then pages back to the cut.
     in_order = [*reversed(matches[len(window) :]), *_oldest_first(window)]
     for match in in_order if since is not None or again else _unsettled(in_order):
         entry, known, streak = match.entry, match.known, 1
@@ -169,7 +170,7 @@ def item_seen(
 
 
 def _unsettled(matches: Sequence[Match]) -> list[Match]:
-    """All but the entries that are as they were recorded and reported, which most are."""
+    """The matches that may need an event. Most entries are as they were recorded and reported, and are left out."""
     return [
         match
         for match in matches
@@ -210,16 +211,16 @@ def _change(match: Match, *, is_again: bool, silent: bool) -> Change | None:
 
 
 def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callable[[str | None], bool]:
-    """A test that says, from its date, whether an unknown entry is news or belongs to the baseline."""
+    """Return a function that tells from an unknown entry's date whether it is news or belongs to the baseline."""
     if check.options.refresh:
         return lambda date: False
     if not source.seeded:
-        # It was down when it was added, or its first check was cut short. What it has published since is news.
+        # The source was down when it was added, or its first check was cut off. What it has published since is news.
         listed, now = whole_seconds(source.listed_at or check.checked_at), whole_seconds(check.checked_at)
         down = source.unread_since and whole_seconds(source.unread_since)
         return lambda date: date is not None and (listed < date < now or bool(down and date >= down))
     if source.pruned_before and len(matches) > SNAPSHOT_ENTRIES:
-        # A full snapshot had dropped the oldest entries of so long a document.
+        # The imported snapshot was full, so it lacks the oldest entries of a document this long.
         kept = [one.entry.published for one in matches if one.known and one.known.imported and one.entry.published]
         edge = min(*kept, source.pruned_before) if kept else ""
         return lambda date: date is None or date > edge
@@ -227,7 +228,7 @@ def _news(source: SourceState, check: Check, matches: Sequence[Match]) -> Callab
 
 
 def _oldest_first(matches: Sequence[Match]) -> list[Match]:
-    """Documents are taken to list the newest first; an undated entry stays after the one below it."""
+    """Sort by date. Documents are assumed to be newest first, so an undated entry follows the one listed below it."""
     date, keyed = "", []
     for match in reversed(matches):
         date = match.entry.published or date

@@ -1,4 +1,4 @@
-"""How the model catalog has moved, and which moves concern a pinned model. Pure."""
+"""How the model catalog has changed, and which changes concern a pinned model. Pure."""
 
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
@@ -28,7 +28,10 @@ def diff_catalog(prior: Sequence[CatalogModel], current: Sequence[CatalogModel],
 
 
 def refusal(check: Check) -> Failed | None:
-    """An older worker sends the catalog without the pins, and taking it would let a withdrawal pass untold."""
+    """Fail a catalog check that has no pins.
+
+    An older worker sends such checks, and recording one could leave a withdrawal unreported.
+    """
     if isinstance(check.result, FetchResult) and check.result.models and not check.pins:
         return Failed(outcome="misconfig", reason="the worker that checked it runs an older release; upgrade it")
     return None
@@ -40,7 +43,10 @@ def catalog_events(
     check: Check,
     models: list[CatalogModel],
 ) -> list[Payload]:
-    """Alerts first and the catalog last, so that a cut log finds the same drift again."""
+    """The events for a fetched catalog.
+
+    Alerts come before the catalog, so that if the log is cut, the next check finds the same drift again.
+    """
     if prior is None:
         return [CatalogSeen(source_id=check.source_id, models=models, drift=[])]
     if check.options.refresh:

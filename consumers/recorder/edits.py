@@ -84,12 +84,15 @@ def _verdicts(past: Past, now: ItemSeen, streak: int, ignoring: Ignoring) -> dic
 
 
 def _last_told(past: Past) -> Version:
-    """An ignored change counts as told, or it would be told once `ignore` was removed."""
+    """The last version that counts as reported.
+
+    An ignored change counts, or it would be reported as soon as `ignore` was removed.
+    """
     later = (one for one in reversed(past.recent) if one.position > past.told.position)
     return next((one for one in later if one.reason in ("ignored", "counter")), past.told)
 
 
 def _retitled(item: ItemSeen, title: str) -> ItemSeen:
-    """A title that was recorded with its entities, such as `&amp;`, counts as the same title without them."""
+    """Give the item this title if its own differs only in having HTML entities, such as `&amp;`."""
     is_same = "&" in item.title and entities_decoded(item.title) == title
     return item.model_copy(update={"title": title}) if is_same else item

@@ -1,6 +1,6 @@
 """Keeps an erased item's text out of the log while its source still serves it.
 
-Its entry is replaced by one that has no text and goes by the item's erased id, before anything else sees the check.
+Before anything else sees the check, the item's entry is replaced by one with no text and with the item's erased id.
 """
 
 from collections import Counter, defaultdict
@@ -52,7 +52,7 @@ def without_text(state: ReadModel, source: SourceState, check: Check) -> Check:
 
 
 def without_backlog(events: Sequence[Payload]) -> list[Payload]:
-    """`--since` lists no item that has nothing to show."""
+    """Drop the backlog events of erased items, so that `--since` lists no item that has no text to show."""
     return [one for one in events if not (isinstance(one, ItemSeen) and one.change == "backlog" and is_blank(one))]
 
 
@@ -61,7 +61,7 @@ def is_blank(item: ItemSeen) -> bool:
 
 
 def _blank(entry: Entry, name: str) -> Entry:
-    """It keeps the hashes, which show whether the entry has changed."""
+    """The entry without its text. The hashes are kept, since they show whether the entry has changed."""
     return Entry(
         id=name,
         hash=entry.hash,
@@ -80,13 +80,16 @@ def _blank(entry: Entry, name: str) -> Entry:
 
 
 def _by_id(items: Sequence[Item]) -> Recognise:
-    """A watch's ids are trusted."""
+    """Recognise erased items by id alone. This is for watches, whose ids can be trusted."""
     known = {item.id: item for item in items}
     return lambda entry: known.get(erased_id(entry.id))
 
 
 class _Likeness:
-    """A feed's ids are not: it changes, shares and reuses them. To take a new post for an erased one would lose it."""
+    """Recognises a feed's erased items by several clues, since feeds change, share and reuse ids.
+
+    A new post that was mistaken for an erased one would be lost.
+    """
 
     def __init__(self, history: Sequence[Item], erased: Collection[str], entries: Sequence[Entry]) -> None:
         self._others = {(item.entry_id, item.link, item.hash) for item in history if item.id not in erased}
@@ -102,14 +105,14 @@ class _Likeness:
         if (entry.id, entry.link, entry.hash) in self._others:
             return None
         ids, link = _spellings(entry.id), link_fingerprint(entry.link)
-        # An item that only a snapshot knew may go by its link. Of the items that share a clue, the latest few will do.
+        # An item imported from a snapshot may have its link as its id. Only the latest few items with a clue are tried.
         clues = (entry.hash, entry.earlier_hash, *ids, link, fingerprint(entry.link))
         items = [item for clue in clues for item in self._items.get(clue, ())[-_SHARERS:]]
         best = max(items, key=lambda item: self._rank(entry, ids, link, item), default=None)
         return best if best and self._rank(entry, ids, link, best) else None
 
     def _rank(self, entry: Entry, ids: set[str], link: str, item: Item) -> int:
-        """0 if the entry is another post."""
+        """How well the entry matches the erased item: higher is better, and 0 means that it is another post."""
         has_id, has_link = not ids.isdisjoint(_ids(item)), bool(link) and link == _link(item)
         has_date = bool(entry.published) and entry.published == item.published
         if item.hash in (entry.hash, entry.earlier_hash) and (has_id or has_link or has_date):

@@ -24,7 +24,10 @@ _PROMPT_RETRY = timedelta(minutes=5)
 
 
 def last_success(source: SourceState, check: Check) -> str | None:
-    """Quiet checks are recorded in batches, so the check may carry a later success than the log has."""
+    """The time of the source's last success.
+
+    Quiet checks are recorded in batches, so the check may carry a later time than the log has.
+    """
     return max(source.covered_at or "", check.covered_at or "") or None
 
 
@@ -33,7 +36,7 @@ def possible_gap(
 ) -> CoverageGap | None:
     if isinstance(check.result, FetchResult) and check.result.is_complete:
         return None
-    matches = [match for match in matches if not match.entry.is_ignored]  # An advert that stays shows nothing.
+    matches = [match for match in matches if not match.entry.is_ignored]  # A lasting advert proves nothing.
     staying = (match.known for match in matches if match.known and not _is_replaced(match.known, match.entry))
     if len(known := list(islice(staying, OUT_OF_PLACE + 1))) > OUT_OF_PLACE:
         return None
@@ -76,7 +79,7 @@ def possible_gap(
 def gap_after(
     recorded_to: str, source: SourceState, history: Sequence[Item], check: Check, entries: Sequence[Entry]
 ) -> CoverageGap | None:
-    """The gap since a check that was cut off just after it had recorded its own, which ends at `recorded_to`."""
+    """The further gap, if any, after a check that recorded a gap ending at `recorded_to` and was then cut off."""
     if times.parse(check.checked_at) - times.parse(recorded_to) < _PROMPT_RETRY:
         return None
     source = source._replace(gap_version=None, covered_at=recorded_to, read_at=recorded_to)
@@ -100,7 +103,7 @@ def _oldest_date(dates: Sequence[str], last: str, history: Sequence[Item]) -> st
 
 
 def newest_known(history: Sequence[Item], recorded_by: str) -> str | None:
-    """An item that is undated, or was dated in the future when it was seen, counts from when it was recorded."""
+    """The date of the newest known item. An undated item, or one dated after `recorded_by`, counts as dated then."""
     return max((min(item.published or recorded_by, recorded_by) for item in history), default=None)
 
 
@@ -112,7 +115,10 @@ def _is_replaced(known: Item, entry: Entry) -> bool:
 
 
 def at_the_latest(entry: Entry) -> str:
-    """A day with no time, or a time with no zone, may mean hours later than it is read."""
+    """The latest time that the entry's date could mean.
+
+    A day with no time, or a time with no zone, may mean hours later than it is read.
+    """
     stated = entry.published or ""
     if not (hours := 24 * stated.endswith("T00:00:00Z") + 12 * (not entry.zoned)) or stated > "9999":
         return stated
@@ -120,7 +126,10 @@ def at_the_latest(entry: Entry) -> str:
 
 
 def _are_pinned(known: Sequence[Item], history: Sequence[Item]) -> bool:
-    """Whether these entries stayed while later ones dropped off. If so, they do not show how far back it reaches."""
+    """Whether these entries stayed while later ones dropped off.
+
+    If so, they do not show how far back the document reaches.
+    """
     return _has_outlasted(max(item.published or "" for item in known), history)
 
 

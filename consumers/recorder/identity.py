@@ -31,11 +31,11 @@ class _Traits(NamedTuple):
 
 
 MatchKey = Callable[[_Traits], Hashable]
-"""Gives the key on which an entry and an item must agree, or a false value if it does not apply to this one."""
+"""Returns the key on which an entry and an item must agree, or a false value if these traits have no such key."""
 
 
 _Plain = tuple[str, str, str, str | None]
-"""`_Traits` without their names, which are quicker to make. Most entries are paired at once, and need no more."""
+"""`_Traits` as a plain tuple, which is quicker to build. Most entries match exactly, and never need the named form."""
 
 
 def _either_scheme(address: str) -> str:
@@ -121,7 +121,7 @@ def has_moved(match: Match) -> bool:
 
 
 def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str | None) -> set[str]:
-    """The ids of the items that had left the document, and are back with a date since then."""
+    """The ids of the items that had left the document, and are back with a date from after they left."""
     if not any(item.left_at for _, _, item in matches if item):
         return set()
     known = [(match.entry, match.known) for match in matches if match.known]
@@ -141,7 +141,7 @@ def reissued(history: Sequence[Item], matches: Sequence[Match], last_check: str 
 def _pairs(
     history: Sequence[Item], items: list[_Plain], entries: Sequence[_Plain], last_check: str | None
 ) -> list[Item | None]:
-    """The item of each entry. No two entries have the same traits, so no two are exactly the same item."""
+    """The item that each entry matches, or None. Entries have distinct traits, so no two match one item exactly."""
     exact = list(map(dict(zip(items, count())).get, entries))
     free = [traits for traits, item in zip(entries, exact, strict=True) if item is None]
     if candidates := _candidates(history, items, free):
@@ -164,7 +164,7 @@ def _candidates(history: Sequence[Item], items: list[_Plain], free: Sequence[_Pl
 
 
 class _Pairing:
-    """Pairs the entries that are not exactly as an item was recorded."""
+    """Pairs the entries that do not exactly match a recorded item."""
 
     def __init__(
         self,
@@ -192,7 +192,7 @@ class _Pairing:
         # A reissued id, which may even be one that another entry had.
         self._pair_in_order(lambda one: one.link and (one.link, one.hash), lambda item: item[:2] not in listed)
         self._pair_unique(lambda one: one.id)
-        # An id that several share.
+        # An id that several entries or items share.
         self._pair_unique(lambda one: one.link and (one.id, one.link))
         self._pair_unique(lambda one: (one.id, one.hash, one.date))
         self._pair_unique(lambda one: one.date and (one.id, one.link, one.date))
@@ -200,13 +200,13 @@ class _Pairing:
         self._pair_in_order(lambda one: one.date and (one.hash, one.date), lambda item: True)
         # An id made from a headline that was then edited.
         self._pair_unique(lambda one: one.link)
-        # With no id of its own, an edit changes all but the date and the page.
+        # An entry with no id of its own: an edit changes everything but its date and its page.
         self._pair_unique(lambda one: one.date and _has_no_id(one) and (link_key(one.link), one.date))
         self._pair_imported()
         return list(map(self._item_of.get, numbers))
 
     def _set_repeats_aside(self) -> None:
-        """Leave unpaired an old text that is dated since the last check, if others kept their ids: it is a repost."""
+        """Leave reposts unpaired: old texts that are dated since the last check, while other entries kept their ids."""
         sharers = Counter(traits.id for traits in self._entries.values())
         said = {traits[1:3]: traits for traits in self._items.values() if traits.date}
         for number, traits in list(self._entries.items()):

@@ -20,7 +20,7 @@ from watchline.text.patterns import GIVEN_UP
 logger = logging.getLogger(__name__)
 
 NOTHING = Texts("", "", "", "", "")
-"""What counts of a row that a selector matches as a whole."""
+"""The texts that remain of a row when a selector matches the whole row."""
 
 _SECONDS = 1.0
 _SELECTOR_SECONDS = 10.0
@@ -30,7 +30,7 @@ _LEFT_ITEMS = 200
 
 
 class Ignoring:
-    """For one check. All its searches share one allowance of time, which grows with the text searched."""
+    """Applies `ignore` during one check. All searches share one time budget, which grows with the text searched."""
 
     def __init__(self, check: Check, recall: Callable[[Item], Past]) -> None:
         self._recall = recall
@@ -86,7 +86,7 @@ class Ignoring:
         return Texts(title, summary, "" if content == summary else content, references, attachments)
 
     def identify(self, history: Sequence[Item], entries: Sequence[Entry], last_check: str | None) -> list[Match]:
-        """Also pairs the entries that only their text identifies, and of which an ignored part has changed."""
+        """Like `identity.identify`, but also pair entries known only by their text, if an ignored part changed."""
         matches = identify(history, entries, last_check)
         if not self or all(match.known for match in matches):
             return matches
@@ -122,7 +122,10 @@ class Ignoring:
         return matches
 
     def _keys(self, entry_id: str, item: ItemSeen) -> tuple[Hashable, Hashable]:
-        """What is equal for an unchanged item, and what is for an edited row. None where nothing can be told."""
+        """Two matching keys: one that is equal for an unchanged item, and one that is equal for an edited row.
+
+        Both are None if the item has no text left to compare.
+        """
         title, summary, *_ = self.counted(item)
         is_known_by_title = item.references is not None and entry_id == item.title
         own_id = "" if is_known_by_title or _is_a_digest(entry_id) else entry_id
@@ -146,7 +149,7 @@ class Ignoring:
 
 
 def held_back(row: Match) -> Damped:
-    """Counts a new row that is ignored. It follows the baseline that holds the row's text."""
+    """The `Damped` record that counts a new, ignored row. It follows the baseline event that holds the row's text."""
     entry = row.entry
     return Damped(item_id=row.item_id, hash=entry.hash, content_hash=entry.content_hash, streak=1, reason="ignored")
 

@@ -8,7 +8,7 @@ from watchline.projections.sources.state import Listing
 
 
 def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[SourceListed]:
-    """A source keeps its history if either its id or its URL is unchanged."""
+    """The events that list the new and changed sources. A source keeps its history if its id or URL is unchanged."""
     by_id = {state.id: state for state in known if state.id}
     unmoved = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}
     unclaimed = {

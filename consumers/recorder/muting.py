@@ -1,6 +1,6 @@
 """What a muted source's check records. Pure.
 
-Each event says that it is muted. So a consumer on another host needs no state, and unmuting releases nothing.
+Each event carries the `muted` flag. So a consumer on another host needs no state, and unmuting releases nothing.
 """
 
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from watchline.events.source_events import SourceChecked
 
 
 def with_muting(events: Iterable[Payload], *, is_muted: bool) -> list[Payload]:
-    """The flag is cleared too, since a version may have been copied from one that was muted."""
+    """Set or clear each event's `muted` flag. A version copied from a muted one may have it set already."""
 
     def flagged(event: Payload) -> Payload:
         muted = is_muted and _is_news(event)

@@ -15,7 +15,10 @@ _RELAXING = 1.25
 def learn(
     before: Pace | None, dates: Sequence[str | None], arrivals: int, last: str | None, now: str, *, overflowed: bool
 ) -> Pace:
-    """`dates` has one for each entry, of which `arrivals` are new since the check at `last`."""
+    """Update the source's pace.
+
+    `dates` has each entry's date, and `arrivals` counts the entries that are new since the check at `last`.
+    """
     before, window, latest = before or Pace(window=0), len(dates), times.whole_seconds(now)
     stated = sorted([date for date in dates if date and date <= latest])[-_RECENT:]
     turnovers = [before.turnover * (_RELAXING if arrivals else 1)] if before.turnover else []

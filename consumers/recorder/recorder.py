@@ -75,7 +75,10 @@ class Recorder:
         self.store.write(lambda state: (route_changes(state, routes), None))
 
     def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
-        """Record them in one write. A source that comes twice starts another, so that it sees its first check."""
+        """Record the checks in one write.
+
+        A second check of a source starts another write, so that it sees the first.
+        """
         rounds: list[dict[str, Check]] = []
         for check in checks:
             if not rounds or check.source_id in rounds[-1]:
@@ -84,7 +87,7 @@ class Recorder:
         return [result for one in rounds for result in self._record_round(one)]
 
     def record_unchanged(self, results: Iterable[CheckResult]) -> None:
-        """Losing this batch to a crash loses only the times of checks that found nothing."""
+        """Record the checks that found nothing. If a crash loses this batch, only their times are lost."""
         if quiet := [one for one in results if one.status == "unchanged"]:
             self.store.write(lambda state: (at_their_own_times(state, quiet), None))
 
@@ -104,7 +107,7 @@ class Recorder:
         return self.store.write(decide) if results else 0
 
     def _record_round(self, checks: dict[str, Check]) -> list[CheckResult]:
-        """Comparing a check with a long history is slow, so it is done on a snapshot, which delays no other writer.
+        """Record one check of each source. The slow comparing is done on a snapshot, which delays no other writer.
 
         Under the lock, a check is decided again only if its source has changed since.
         """
@@ -185,7 +188,7 @@ class Recorder:
         read = not result.coverage and bool(result.size or is_still_empty)
         was_cut_off = source.version.endswith(UNFINISHED)
         cursor, before = step.cursor | {WATERMARK: 0}, source.cursor | {WATERMARK: 0}
-        # Validators that have moved are not news: the old ones still stand for a document with the same items.
+        # New validators alone are not news: the old ones still stand for a document with the same items.
         has_moved = cursor != before and not coverage and without_validators(cursor) == without_validators(before)
         is_as_before = (cursor == before or has_moved) and step.reason == source.reason
         is_eventful = events or changes.left or changes.returned or any(older) or was_cut_off or retry_at
@@ -211,7 +214,7 @@ class Recorder:
         return events, _check_result(check, "recorded", step.outcome, step.reason)
 
     def _changes(self, state: ReadModel, source: SourceState, check: Check, result: FetchResult) -> Changes | None:
-        """None while another of the source's older pages is wanted."""
+        """Compare the result with the source's history. Return None if another of its older pages is needed."""
         if result.models is not None:
             at = source.catalog_position
             prior = next(state.log.events(CatalogSeen, at, at)) if at else None
@@ -249,7 +252,10 @@ def _is_recorded(state: ReadModel, source: SourceState, gap: CoverageGap) -> boo
 
 
 def _gaps_of_cut_check(state: ReadModel, source: SourceState, since: str) -> list[Hole]:
-    """The latest first. There are none unless the source's last check recorded a gap, and nothing after it."""
+    """The gaps that a cut-off check recorded, latest first.
+
+    Empty unless the source's last check recorded a gap, and nothing after it.
+    """
     holes = state.holes.since(source.id or "", since) if source.gap_version == source.version else ()
     return [one for one in holes if one.state == "gap"]
 
@@ -257,7 +263,7 @@ def _gaps_of_cut_check(state: ReadModel, source: SourceState, since: str) -> lis
 def _basis(state: ReadModel, source: SourceState | None) -> object:
     """A value that changes with the source's state or history. None where that cannot be told from its events.
 
-    A check that was cut off may add more items each time that it is given, with no other trace.
+    A check that was cut off may add more items each time it is handed in again, and leave no other trace.
     """
     if not source or source.version.endswith(UNFINISHED):
         return None

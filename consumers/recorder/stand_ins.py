@@ -133,7 +133,7 @@ class _StandIns:
         return HIDDEN in self.hidden("\n".join((*texts, *markup)))
 
     def name(self, entry_id: str, link: str) -> str:
-        """Empty for an id that was made from the text, and so changes with it."""
+        """The id with its stand-ins hidden. Empty for an id that is a hash of the text, and so changes with it."""
         return "" if not link and _HASH.fullmatch(entry_id) else self.hidden(entry_id)
 
     def opening(self, one: Entry | ItemSeen) -> str:

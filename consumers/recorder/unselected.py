@@ -15,11 +15,11 @@ from watchline.text.markup import html_to_lines
 from watchline.text.selectors import compiled_selector
 
 _NEEDS_THE_PAGE = re.compile(r"(?<!\\)[\[:+~]")
-"""An outline has too few attributes and neighbours for such a selector."""
+"""Finds selectors that use attributes, pseudo-classes or siblings. An outline keeps too little for those to work."""
 
 
 def unselected(item: ItemSeen, selectors: Sequence[str]) -> Texts | None:
-    """None if they match all of it."""
+    """The item's texts without the elements that the selectors match. None if they match the whole item."""
     texts = Texts.of(item)
     if item.references is not None:
         if item.item_id == "text" or texts.title == texts.summary[:FIRST_WORDS].rstrip():
@@ -69,7 +69,7 @@ def _without(html: str, selectors: Sequence[str]) -> str:
 
 
 def _parsed(html: str) -> etree._Element | None:
-    """None if part of it would be lost."""
+    """Parse the HTML. Return None if the parser would lose part of it."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(re.sub(r"(?i)</(?:body|html)\s*>|\0", "", html).encode(errors="replace"), parser)
     return None if parser.error_log.filter_from_fatals() else root
@@ -80,7 +80,7 @@ def _select(root: etree._Element, selectors: Sequence[str]) -> list[etree._Eleme
 
 
 def _remove(elements: Sequence[etree._Element]) -> None:
-    """Each leaves its tag, which may be all that keeps two words apart."""
+    """Empty the elements. Their tags stay, since a tag may be all that keeps two words apart."""
     for element in elements:
         element.clear(keep_tail=True)  # type: ignore[call-arg]
 

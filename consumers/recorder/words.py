@@ -46,7 +46,7 @@ def has_counter(text: str) -> bool:
 
 
 def is_number(word: str) -> bool:
-    """Whether it has a digit, as a number, a time or a code does."""
+    """Whether the word has a digit, as a number, a time or a code does."""
     return bool(_DIGIT.search(word))
 
 
@@ -56,5 +56,5 @@ def are_alike_numbers(first: str, second: str) -> bool:
 
 
 def is_filler(word: str) -> bool:
-    """Punctuation, or a word that two unrelated sentences may well share."""
+    """Whether this is punctuation, or a word that two unrelated sentences may well share."""
     return word.lower() in _FILLERS or word in ".,;:!?-–—|()\"'“”‘’。，"
