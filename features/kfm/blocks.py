@@ -53,7 +53,7 @@ def fenced(block: str) -> str:
 
 
 def fields(block: str) -> dict[str, str]:
-    """Each value as one line of text."""
+    """The block's fields, by lower-case key. Each value is joined into one line of text."""
     return {key.lower(): _value(re.sub(r"\s*\n\s*", " ", raw).strip()) for key, raw in _FIELD.findall(block)}
 
 
@@ -62,7 +62,7 @@ def without(block: str, *keys: str) -> str:
 
 
 def with_fields(block: str, values: Mapping[str, str]) -> str:
-    """The other lines stay as they are. A key that the block lacks goes at its end."""
+    """Set these fields in the block, and leave its other lines as they are. A new key goes at the end."""
     lines = {key: f"{key}: {scalar(printable(value).strip())}" for key, value in values.items()}
     present = fields(block)
     edited = _FIELD.sub(lambda field: lines.get(field[1].lower(), field[0]), block)

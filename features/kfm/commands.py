@@ -1,4 +1,4 @@
-"""`kfm`."""
+"""The `kfm` command and its subcommands."""
 
 import sys
 from datetime import date, timedelta

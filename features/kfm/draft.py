@@ -78,7 +78,7 @@ class Draft:
 
     text: str
     problem: str = ""
-    """Why it could not be read."""
+    """Why the file could not be read."""
 
     @cached_property
     def block(self) -> str:
@@ -106,7 +106,7 @@ class Draft:
 
     @property
     def to_write(self) -> dict[str, str]:
-        """The fields that a person writes, with what they hold so far. There are none if it has no block."""
+        """The fields that a person fills in, with their values so far. Empty if the draft has no YAML block."""
         unfinished = self.unfinished
         keys = (*_REQUIRED, *(key for key in _OPTIONAL_PROSE if key in self.fields), *unfinished) if self.fields else ()
         return {key: "" if key in unfinished else self.fields[key] for key in keys}
@@ -132,7 +132,10 @@ class Draft:
         return self._has_url(candidate) and (self._has_title(candidate) or self.symptom == symptom_of(candidate))
 
     def is_of_another(self, candidate: KfmCandidate) -> bool:
-        """Whether another tool overwrote it with another article. A person seldom edits both the URL and the title."""
+        """Whether another tool overwrote this draft with another article.
+
+        A person seldom edits both the URL and the title.
+        """
         return bool(self.about("Via")) and not self._has_url(candidate) and not self._has_title(candidate)
 
     def _has_url(self, candidate: KfmCandidate) -> bool:
@@ -140,13 +143,13 @@ class Draft:
         return self.url in (url, _shown_url(url), _shown_url(without_password(url)))
 
     def _has_title(self, candidate: KfmCandidate) -> bool:
-        # The upstream tool does not escape it.
+        # The upstream tool does not escape the title.
         return self.about("Article title") in (candidate.article_title.strip(), _shown(candidate.article_title))
 
 
 def _is_unwritten(key: str, value: str) -> bool:
     if key == "id":
-        return False  # Accepting the draft gives it one.
+        return False  # The id is assigned when the draft is accepted.
     is_blank = key in (*_REQUIRED, *_OPTIONAL_PROSE) and blocks.is_blank(value)
     return is_blank or blocks.is_placeholder(value) or any(hint in value for hint in _HINTS.values())
 

@@ -1,6 +1,6 @@
-"""A candidate quotes its article.
+"""What `log erase` removes from kfm's events and files. A candidate quotes its article.
 
-A draft is named after its article's title, and it and the catalogue's entry repeat the article's words.
+A draft is named after the article's title. Both the draft and the catalogue's entry repeat the article's words.
 """
 
 import re
@@ -56,7 +56,10 @@ def _files(app: Watchline, erasure: Erasure) -> Iterator[FileChange]:
 
 
 def _without_entries(proposals: Sequence[KfmProposal], catalogue: str) -> str:
-    """An entry keeps what a person wrote. Its heading and its hint are too short or cut to pass for quotations."""
+    """Remove the articles' words from these proposals' entries, and keep what a person wrote.
+
+    The heading and the hint are replaced here, because they are too short or cut off to be recognised as quotations.
+    """
     sections = re.split(r"(?m)^(?=### KFM-)", catalogue)
     marked = {f"<!-- draft {one.mark} -->": one.candidate for one in proposals}
     for number, section in enumerate(sections):

@@ -41,7 +41,7 @@ class Incubator:
         return Draft(text)
 
     def remove(self, name: str) -> None:
-        """A link is removed, and never what it points to."""
+        """Remove a draft's folder. If it is a symbolic link, remove only the link."""
         folder = self.folder / name
         with storage("remove", folder):
             if folder.is_symlink():

@@ -27,10 +27,10 @@ _SIMILAR_SHOWN, _LINES_AT_EACH_END, _LINE_CHARS = 3, 100, 1000
 
 
 def entry_pattern(pattern: str) -> Any:
-    """`^` and `$` hold at each line, since a log has many. An unusable pattern is a ValueError."""
+    """Compile an entry's pattern so that `^` and `$` match at each line. Raise ValueError if it is unusable."""
     if is_blank(pattern) or is_placeholder(pattern):
         raise ValueError("not written yet")
-    compiled(pattern, ignore_case=False)  # So that a mistake is reported at its place in what was written.
+    compiled(pattern, ignore_case=False)  # Compile it as written first, so that an error has the right offset.
     expression = compiled(f"(?m){pattern}", ignore_case=False)
     try:
         if expression.search("", timeout=_SECONDS):
@@ -41,7 +41,7 @@ def entry_pattern(pattern: str) -> Any:
 
 
 def look_up(entries: Sequence[Entry], written: str) -> Row:
-    """`matches` are the entries whose pattern is found. Only if there is none are `similar` ones looked for."""
+    """Look a text up. `matches` are the entries whose pattern is found. `similar` is filled only if there are none."""
     if len(written) > LONGEST:
         raise UsageError(TOO_LONG)
     text = composed(without_escapes(written.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")))
@@ -66,7 +66,7 @@ def look_up(entries: Sequence[Entry], written: str) -> Row:
 
 
 def _rank(entry: Entry, matched: str) -> tuple[int, int]:
-    """How much of the match the pattern spells out, so that `.*` earns nothing. Then the severity."""
+    """A sort key: how much of the match the pattern spells out, so that `.*` earns nothing, and then the severity."""
     words, matched = set(re.findall(r"\w+", re.sub(r"\\.", " ", entry["pattern"].lower()))), matched.lower()
     severity = entry.get("severity", "").lower()
     spelled = sum(len(word) for word in words if word in matched)
@@ -74,7 +74,10 @@ def _rank(entry: Entry, matched: str) -> tuple[int, int]:
 
 
 def _similar(entries: Sequence[Entry], text: str) -> list[Row]:
-    """Each line is compared alone, or a stack trace would drown its message. That stands near the start or the end."""
+    """The entries whose words are most like those of a line near the start or the end of the text.
+
+    The error message usually stands there. Each line is compared alone, or a stack trace would outweigh the message.
+    """
     lines = text.rstrip().split("\n")
     numbers = range(len(lines))
     # A short message shares little with a whole entry, so the symptom and the diagnosis are compared alone too.

@@ -12,7 +12,7 @@ from watchline.features.kfm.blocks import is_placeholder
 THRESHOLD = 0.4
 
 _GRAMMAR = "and are but for from how its that the them this what when why with you your"
-# Many candidates' titles have one of the phrases, often among these words, so sharing them shows nothing.
+# Many candidates' titles have a kfm phrase or one of these words, so sharing them does not show similarity.
 _HEADLINE = f"{PHRASES.pattern} gotchas mortem postmortem avoid avoiding error guide issue most pitfall tips top"
 _IGNORED = frozenset(re.findall(r"\w+", f"{_GRAMMAR} {_HEADLINE}"))
 
@@ -27,7 +27,7 @@ class SymptomMatcher:
         self._entries = [(entry["id"], _entry_words(entry)) for entry in entries]
 
     def match(self, symptom: str) -> CatalogueMatch | None:
-        """The closest entry, if it is close enough. Of equals, the first."""
+        """The closest entry, if it is close enough. In a tie, the first one wins."""
         return max(self.matches(symptom), key=lambda match: match.confidence, default=None)
 
     def matches(self, symptom: str) -> list[CatalogueMatch]:

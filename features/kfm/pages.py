@@ -50,7 +50,7 @@ def candidate(site: WebContext, request: Request) -> Response:
 
 
 def decide(site: WebContext, request: Request, form: FormData) -> Response:
-    """The pressed button says what to do, in `do`. Only the fields that were changed replace the draft's."""
+    """Accept or reject a candidate, as the form's `do` says. Only changed fields replace those of the draft."""
     proposal, person, button = _named(site, request), person_of(request).name, field(form, "do")
     keys = KfmService(site.app).draft_for(proposal).to_write
     typed = {key: field(form, key).strip() for key in keys if key in form}
@@ -108,7 +108,7 @@ def _show(
     keys = [kfm.event_key(event_id) for event_id in proposal.event_ids]
     written = draft.to_write
     if proposal.candidate and written.get("root_cause") == proposal.candidate.suggested_pattern_hint:
-        written["root_cause"] = ""  # A new draft has the hint there, which is no cause.
+        written["root_cause"] = ""  # A new draft has the pattern hint here, which is not a root cause.
     problems = error.problems if isinstance(error, UnfinishedError) else {}
     mistake = draft.problem if problems or not error else str(error)
     return page(

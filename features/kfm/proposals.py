@@ -19,7 +19,7 @@ _OUR_NAME = re.compile(f"{PREFIX}[a-z0-9-]+")
 
 @dataclass
 class KfmProposal:
-    """One article, or a draft that no candidate accounts for."""
+    """One candidate article with its draft and decision, or a draft that belongs to no candidate."""
 
     name: str = ""
     candidate: KfmCandidate | None = None
@@ -87,7 +87,7 @@ def proposals(
     for decided in decisions:
         if decided.event_id not in by_event:
             without_candidate[decided.draft] = decided
-        elif _OUR_NAME.fullmatch(decided.draft):  # It becomes a path, and any tool can write to the log.
+        elif _OUR_NAME.fullmatch(decided.draft):  # The name becomes a path, and any tool can write to the log.
             by_event[decided.event_id].decided = decided
             by_event[decided.event_id].name = decided.draft
 
@@ -95,7 +95,7 @@ def proposals(
     unclaimed = _attach_drafts(ours, drafts)
     _assign_names(ours, {*drafts, *occupied}, without_candidate)
     theirs = [KfmProposal(name, draft=draft) for name, draft in sorted(unclaimed.items())]
-    # The upstream tool uses a name again, so a draft that is there is open whatever was decided before.
+    # The upstream tool reuses names, so a draft on disk is open, whatever was decided under its name before.
     gone = [KfmProposal(name, decided=decided) for name, decided in without_candidate.items() if name not in unclaimed]
     return [*ours, *theirs, *(proposal for proposal in gone if proposal.closed)]
 
@@ -120,11 +120,11 @@ def _attach_drafts(ours: list[KfmProposal], drafts: Mapping[str, Draft]) -> dict
 
 
 def _assign_names(ours: list[KfmProposal], on_disk: set[str], used: Collection[str]) -> None:
-    """A name is never given twice, so a command typed again cannot hit a later draft."""
+    """Name the proposals that need a name. None is reused, so a repeated command cannot hit a later draft."""
     taken = {*on_disk, *used, *(proposal.name for proposal in ours)}
     closed = {*used, *(proposal.name for proposal in ours if proposal.closed)}
     for proposal in ours:
-        # The upstream tool may have put another draft in its place.
+        # The upstream tool may have written another draft under this proposal's name.
         displaced = not proposal.draft and (
             proposal.name in on_disk or (proposal.name in closed and not proposal.closed)
         )

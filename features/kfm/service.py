@@ -31,7 +31,7 @@ class UnfinishedError(UsageError):
     def __init__(self, message: str, problems: Mapping[str, str]) -> None:
         super().__init__(message)
         self.problems = problems
-        """By field: what completes "It is …"."""
+        """The problem with each field, worded to complete "It is …"."""
 
 
 class KfmService:
@@ -54,7 +54,7 @@ class KfmService:
         return proposals(candidates, decisions, *self.incubator.scan())
 
     def match(self, text: str) -> Row:
-        """It needs only the catalogue, and no log."""
+        """Look a text up in the catalogue. This needs no log."""
         if not (entries := catalogue.entries(self._catalogue_text())):
             problem = "it has no entries" if self.catalogue.exists() else "there is no catalogue yet"
             raise FileError(self.catalogue, None, f"{problem}; accept a candidate, or name the workspace with -C")
@@ -69,7 +69,7 @@ class KfmService:
         return proposal.draft or Draft(render(proposal.candidate, "", self.today) if proposal.candidate else "")
 
     def draft(self, names: Sequence[str] = (), cycle: str = "") -> list[KfmProposal]:
-        """Draft the named proposals, even if matched, or else every undecided candidate. Returns those it decided."""
+        """Draft the named proposals, even if matched, or else every undecided candidate. Return the ones decided."""
         with self._locked() as known:
             if names:
                 chosen = list({id(found): found for found in (self._find(known, name) for name in names)}.values())
@@ -90,7 +90,7 @@ class KfmService:
                     written = render(proposal.candidate, kfm_id, self.today, cycle)
                     proposal.draft = self.incubator.write(proposal.name, written)
                 events += proposal.decide("drafted")
-            # Files first: a draft with no decision is recognised later, but the reverse looks like a removal.
+            # Record last: a draft with no decision is recognised later, but a decision with no draft looks deleted.
             self._record(events)
             return chosen
 
@@ -110,7 +110,7 @@ class KfmService:
             time.sleep(_POLL_SECONDS)
 
     def accept(self, name: str, by: str, values: Mapping[str, str] | None = None) -> tuple[KfmProposal, bool]:
-        """The proposal, and whether it was added. It was not if the catalogue had it already.
+        """Add a draft to the catalogue. Return the proposal, and False if the catalogue had it already.
 
         `values` replace the draft's fields. With them, an open candidate needs no draft.
         """
@@ -181,7 +181,7 @@ class KfmService:
 
     @contextmanager
     def _locked(self) -> Iterator[list[KfmProposal]]:
-        """The proposals, under kfm's own lock, so that writing many drafts does not hold up the recorder."""
+        """Yield the proposals under kfm's own lock, so that writing many drafts does not hold up the recorder."""
         path = self.workspace.lock("kfm")
         with storage("write to", path.parent):
             make_folder(path.parent)
@@ -190,7 +190,7 @@ class KfmService:
             yield self.proposals()
 
     def _find(self, known: Sequence[KfmProposal], wanted: str) -> KfmProposal:
-        """What was typed is only compared with known names, and never becomes a path."""
+        """Find the proposal that the user means. The typed text is only compared with known names, and never opened."""
         typed = Path(wanted).absolute()
         for name in (wanted.rstrip("/"), PREFIX + wanted, wanted.lower(), PREFIX + wanted.lower()):
             for proposal in known:
