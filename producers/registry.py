@@ -31,7 +31,7 @@ TYPES = {
     "slack_mention": "watchline.producers.types.slack:MENTIONS",
     "slack_thread": "watchline.producers.types.slack:THREAD",
 }
-"""Each is imported when a source first needs it."""
+"""Each type is imported when a source first needs it."""
 _EXECUTABLE = "watchline.producers.types.executable:TYPE"
 
 

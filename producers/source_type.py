@@ -32,7 +32,7 @@ class Manifest(BaseModel, frozen=True, extra="ignore", strict=True):
 
     schema_version: Literal[1] = 1
     required: list[list[str]]
-    """Alternatives: a watch needs all the fields of any one."""
+    """Alternative lists of fields. A watch needs all the fields of any one list."""
     identity: list[str]
     checker_example: dict[str, Any]
     open_loop: bool = False
@@ -122,7 +122,7 @@ class SourceQuery(Generic[F]):
         content: str = "",
         author: str = "",
     ) -> Entry:
-        """Make an entry. One with a known id is an edit if its title, its summary or its `version` differs.
+        """Make an entry. An entry with a known id is an edit if its title, its summary or its `version` differs.
 
         `content` is for text that the summary lacks, where there is no `html` that holds it.
         """
@@ -149,11 +149,11 @@ class Increment:
     entries: Sequence[Entry] = ()
     """Oldest first."""
     advance_to: int | None = None
-    """Everything up to and including this was seen; None for up to now. The recorder subtracts the lag."""
+    """Everything up to and including this time was seen. None means up to now. The recorder subtracts the lag."""
     complete: bool = True
     """False if nothing can be shown to be covered: the entries are recorded, and the watermark is held."""
     note: str = ""
-    """Says why it is not complete, or that a backlog remains."""
+    """Says why the increment is not complete, or that a backlog remains."""
     marks: Cursor = field(default_factory=dict)
     """What the type wants to be given again at the next check."""
     gap: str = ""
@@ -163,7 +163,7 @@ class Increment:
 
 
 Answer = FetchResult | Callable[[], FetchResult] | Increment
-"""One of three things. A failure is a `SourceError` instead.
+"""What a check returns: one of three things. To fail, it raises `SourceError`.
 
 - A window, `FetchResult(entries=...)`: the latest entries, as a feed lists them. One that is slow to parse comes as
   a function, which is called on a thread of its own, and stopped after `limits.parse-seconds`.
@@ -183,7 +183,7 @@ class SourceType(Generic[F]):
     lag: int = 0
     """Seconds by which the service's search may trail what has happened."""
     best_effort: bool = False
-    """Whether its search can miss something and not say so."""
+    """Whether the service's search can miss something and not say so."""
     has_edits: bool = True
     """False for messages, which fire once even if their text is different when they are seen again."""
     is_window: bool = False

@@ -37,7 +37,7 @@ _SOURCE_ID = re.compile(rb'"source_id": ?"([^"]*)"')
 
 
 class RedactedLog(Log):
-    """It lasts for one use of an index, whose `TABLES` it reads. Only one that `is_indexing` writes to them."""
+    """A redacting view of the log, for one use of an index. It reads `TABLES`, and writes to them if `is_indexing`."""
 
     def __init__(self, log: Log, db: sqlite3.Connection, *, is_indexing: bool = False) -> None:
         super().__init__(log.path)
@@ -47,7 +47,10 @@ class RedactedLog(Log):
         self.has_redacted = False
 
     def survey(self, start: int) -> None:
-        """Note the tokens that are listed from this offset on. A source's import comes before its listing."""
+        """Note the listings from this offset on that hold a token.
+
+        This is done ahead of reading, because a source's import comes before its listing.
+        """
         for at, raw in self._written.lines_with(f'"{SourceListed.type}"'.encode(), start):
             if listed := _listing(raw):
                 if recorded_address(listed.url) != listed.url:
@@ -58,7 +61,7 @@ class RedactedLog(Log):
         vars(self).pop("_addresses", None)
 
     def scrubber(self, source_id: str) -> Scrubber | None:
-        """For the tokens that the log holds of a source, if it holds any."""
+        """A scrubber for this source's tokens that are in the log. None if the log holds none."""
         return _scrubber(self._addresses[source_id]) if source_id in self._addresses else None
 
     def blocks(self, start: int, size: int) -> Iterator[tuple[list[int], list[bytes]]]:
@@ -100,7 +103,7 @@ class RedactedLog(Log):
         return orjson.dumps(envelope | {"payload": payload}) + line[len(line.rstrip(b"\r\n")) :]
 
     def _scrubbers_for(self, line: bytes) -> list[Scrubber]:
-        """Only a source's own: what is a token for one may be a word for another."""
+        """The scrubbers of the sources that the line names. One source's token may be a plain word for another."""
         named = {name.decode(errors="replace") for name in _SOURCE_ID.findall(line)}
         if not named and b"kfm-cand-" in line:
             named = {name for name in self._addresses if f"kfm-cand-{name}-".encode() in line}

@@ -30,7 +30,7 @@ _IMPORT_SECONDS = 30
 
 
 class UnusableError(UsageError):
-    """The plug-in is missing or broken. What names it fails, and all else goes on."""
+    """The plug-in is missing or broken. The watch or route that names it fails, and everything else goes on."""
 
 
 class OptionError(UsageError):
@@ -44,7 +44,7 @@ def is_plugin(name: str) -> bool:
 
 
 def canonical(name: str) -> str:
-    """As pip compares the names of packages."""
+    """Normalise a name, as pip does to compare the names of packages."""
     return re.sub(r"[-_.]+", "-", name.strip().lower())
 
 
@@ -60,7 +60,10 @@ class Declared(NamedTuple):
 
 
 class Kind(Generic[P]):
-    """Source types, receivers or consumers. `reserved` has the keys of their table that are Watchline's own."""
+    """One kind of plug-in: source types, receivers or consumers.
+
+    `reserved` has the keys of their settings table that Watchline uses itself.
+    """
 
     def __init__(self, noun: str, base: Callable[..., P], reserved: Collection[str]) -> None:
         self.noun, self._reserved = noun, reserved
@@ -68,7 +71,7 @@ class Kind(Generic[P]):
         self._group = f"watchline.{noun}s"
 
     def declared(self) -> list[Declared]:
-        """It reads every installed package's entry points, and imports nothing."""
+        """List the installed plug-ins of this kind. This reads every package's entry points, and imports nothing."""
         found = set()
         for package in metadata.distributions():
             try:
@@ -79,12 +82,12 @@ class Kind(Generic[P]):
         return sorted(found)
 
     def hint(self, half: str) -> str:
-        """The fix for a name without its package, or a package without a name. Empty if it is neither."""
+        """Suggest the full `PACKAGE:NAME` for one half of it. Empty if no installed plug-in has that half."""
         names = [f'"{one.name}"' for one in self.declared() if canonical(half) in one.name.split(":")]
         return f"did you mean {' or '.join(names)}?" if names else ""
 
     def load(self, name: str) -> type[P]:
-        """Raises UnusableError."""
+        """Import the plug-in's class. Raise UnusableError if it is missing or broken."""
         name = canonical(name)
         if isinstance(loaded := _imported(_entry_point(self._group, self.noun, name)), str):
             problem = loaded
@@ -101,7 +104,7 @@ class Kind(Generic[P]):
         raise UnusableError(f"the {self.noun} {name} is broken: {problem}; upgrade or mend {name.partition(':')[0]}")
 
     def problem(self, name: str) -> str:
-        """Why it cannot be used; empty if it can."""
+        """Why the plug-in cannot be used. Empty if it can."""
         try:
             self.load(name)
         except UnusableError as error:
@@ -109,7 +112,10 @@ class Kind(Generic[P]):
         return ""
 
     def check_options(self, name: str, options: Mapping[str, Any]) -> None:
-        """Raises OptionError, or UnusableError. An option that names a variable is judged only when it is used."""
+        """Raise OptionError for a bad option, or UnusableError for a bad plug-in.
+
+        An option that names a variable is validated only when it is used.
+        """
         known = option_keys(self.load(name))
         for key, value in options.items():
             if key not in known:
@@ -120,7 +126,10 @@ class Kind(Generic[P]):
         self._made(name, options, as_written=True)
 
     def make(self, name: str, options: Mapping[str, Any], variables: Mapping[str, str]) -> P:
-        """Only the given variables are filled in, since a job from Redis may name any. Raises as `check_options`."""
+        """Create the plug-in from its options, raising as `check_options` does.
+
+        Only the given variables are filled in, since a job from Redis could name any variable.
+        """
         filled_in = partial(SECRET_NAME.sub, lambda found: variables.get(found[1], found[0]))
         made = self._made(name, with_texts(dict(options), filled_in), as_written=False)
         assert made is not None
@@ -143,7 +152,11 @@ class Kind(Generic[P]):
 
 
 def _is_deferred(plugin: type, name: str) -> bool:
-    """A message would count as sent, though none of the method had run. Only `fetch` is iterated."""
+    """Whether calling the method would not run its body, as with a coroutine or a generator.
+
+    A message would then count as sent, though nothing had run. `fetch` may be a generator, since its result is
+    iterated.
+    """
     method = getattr(plugin, name)
     is_async = inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method)
     return is_async or (inspect.isgeneratorfunction(method) and name != "fetch")
@@ -164,7 +177,10 @@ def variables_in(options: Mapping[str, Any]) -> tuple[str, ...]:
 
 @cache
 def _entry_point(group: str, noun: str, name: str) -> str:
-    """A failure is not cached, so a process that is running finds a package once it is installed."""
+    """The target of the plug-in's entry point.
+
+    A failure is not cached, so a running process finds a package once it is installed.
+    """
     package, _, short = name.partition(":")
     try:
         points = metadata.distribution(package).entry_points.select(group=group)
@@ -192,7 +208,7 @@ def _imported(target: str) -> object:
 
 
 def _in_words(error: BaseException) -> str:
-    if isinstance(error, ValidationError):  # Its own text quotes the input, cut short where half a secret may remain.
+    if isinstance(error, ValidationError):  # Its message quotes the input, and may show part of a secret.
         first = error.errors()[0]
         return f"{'.'.join(map(str, (error.title, *first['loc'])))}: {first['msg']}"
     return one_line(f"{type(error).__name__}: {error}".removesuffix(": "))

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 GIVEN_UP = (TimeoutError, MemoryError)
-"""How a search that would never end fails. `regex` limits its stack, which may fill before the time is up."""
+"""The errors that end a runaway search. `regex` limits its stack, which may fill before the time is up."""
 
 _ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?![0-9]+\}|[0-9]*,[0-9]*\})")
 _PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\\\[\]])*+\]|\{(?P<least>[0-9]++),?[0-9]*+\}|.")

@@ -1,4 +1,4 @@
-"""Finding the passages of some texts in other prose, whatever their letter case, spacing, punctuation and escapes.
+"""Find passages of known texts in other prose, whatever their letter case, spacing, punctuation and escapes.
 
 A passage is a run of five words, a whole text that is shorter, or one word that looks like a key or an address.
 """
@@ -22,7 +22,7 @@ _ASSIGNED = re.compile(r"(?<![^?&#=])([^?&#=]*+)=(?=([^&#=]+))")
 class Quotes:
     def __init__(self) -> None:
         self._passages: set[int] = set()
-        """Hashed, since a source's runs of words would take many times the memory of its text."""
+        """The passages' hashes. The runs of words themselves would take many times the memory of the text."""
         self._unusual: set[str] = set()
 
     def __bool__(self) -> bool:
@@ -61,7 +61,7 @@ class Quotes:
         return "=" in word and any(value in self._unusual for _, value in _ASSIGNED.findall(word))
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """In the order of their starts. They may overlap."""
+        """The start and end of each known passage in the text, sorted by start. They may overlap."""
         found = list(_WORD.finditer(text)) if self else []
         words = tuple(_plain(one[0]) for one in found)
         for first, word in enumerate(words):

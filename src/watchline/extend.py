@@ -25,7 +25,7 @@ class _Model(BaseModel):
 
 
 class Item(_Model):
-    """One with a known id is an edit if its title, summary or HTML differs."""
+    """An item of a source. An item with a known id is an edit if its title, summary or HTML differs."""
 
     id: str = Field(min_length=1)
     title: str
@@ -34,7 +34,7 @@ class Item(_Model):
     link: str = ""
     author: str = ""
     published: datetime | None = None
-    """With no zone, it is UTC."""
+    """A time with no zone is read as UTC."""
 
 
 class Check(Protocol):
@@ -57,7 +57,7 @@ class Message(Protocol):
 
     @property
     def id(self) -> str:
-        """It is the same at every attempt, so it shows a repeat."""
+        """The message's id. It is the same at every attempt, so it can be used to detect a repeat."""
 
     @property
     def subject(self) -> str: ...
@@ -67,7 +67,7 @@ class Message(Protocol):
 
     @property
     def event(self) -> Mapping[str, Any]:
-        """Its `type`, `timestamp` and `position`. A consumer also gets its `payload`."""
+        """The event's `type`, `timestamp` and `position`. A consumer also gets its `payload`."""
 
     @property
     def folder(self) -> Path:
@@ -85,7 +85,7 @@ class Source(_Model, ABC):
     """A type of watch. Its fields are its keys in a `[[watch]]`."""
 
     runs_locally: ClassVar[bool] = False
-    """Whether only the log's host can check it, as when it reads files."""
+    """Whether only the log's host can check this source, as when it reads files."""
 
     @abstractmethod
     def fetch(self, check: Check) -> Iterable[Item]:
@@ -96,7 +96,7 @@ class Receiver(_Model, ABC):
     """A way to tell people. Its fields are its keys in a `[[route]]`."""
 
     max_chars: ClassVar[int] = 100_000
-    """The longest text that it is given, unless the route sets another limit."""
+    """The longest text that the receiver is given, unless the route sets another limit."""
 
     @abstractmethod
     def send(self, message: Message) -> None: ...

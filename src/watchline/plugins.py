@@ -49,7 +49,7 @@ class Job(StrEnum):
 class Command(NamedTuple):
     name: str
     module: str
-    """It has a function of the command's name, or else `app`, the group of its subcommands."""
+    """The module has a function with the command's name, or else `app`, the group of its subcommands."""
     summary: str
     job: Job
     examples: tuple[str, ...]
@@ -60,7 +60,7 @@ class Demo(NamedTuple):
 
     name: str
     module: str
-    """It has a function `demo`."""
+    """The module has a function `demo`."""
     summary: str
 
 
@@ -84,7 +84,7 @@ def feature_folders(name: str) -> list[Path]:
 
 
 def declared(module: str, constant: str) -> list[Any]:
-    """The members of this tuple, from every feature."""
+    """The members of the tuple named `constant`, collected from this module of every feature."""
     return [member for found in feature_modules(module) for member in getattr(found, constant, ())]
 
 
