@@ -1,1 +1,1 @@
-"""What a workspace's files say: settings, the whitelist and watches."""
+"""Reading and editing a workspace's configuration: the settings, the whitelist, the watches and the rules."""

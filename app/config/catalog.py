@@ -22,7 +22,7 @@ class OpenRouterSettings(BaseModel, frozen=True, extra="forbid"):
 
 
 def read_catalog(pins_file: Path, settings: OpenRouterSettings) -> list[Source]:
-    """The catalog, or nothing if no model is pinned."""
+    """Return the catalog as a list of one source, or an empty list if no model is pinned."""
     if not (pins := _pins(pins_file)):
         return []
     catalog = Source(
@@ -40,7 +40,7 @@ def read_catalog(pins_file: Path, settings: OpenRouterSettings) -> list[Source]:
 
 
 def _pins(path: Path) -> frozenset[str]:
-    """The file belongs to other tools too, so only this one key is read."""
+    """Return the pinned model ids. Other tools share the file, so only one key is read."""
     if not path.exists() or not (text := read_text(path)).strip():
         return frozenset()
     config = parse_json(path, text)

@@ -1,4 +1,4 @@
-"""What an edit would break. Each view, route and rule is put through the checks that loading makes."""
+"""Finding the views, routes and rules that an edit would break, by running the checks that loading makes."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ _MISSING = re.compile(r'there is no (?P<what>source |folder )?"(?P<name>.*)";')
 
 
 def check_dependents(workspace: Workspace, before: Configuration, after: Configuration) -> None:
-    """Refuse an edit if something loads before it and not after it. A mistake that is there already stops no edit."""
+    """Refuse an edit that would break a view, route or rule. One that was already broken does not block the edit."""
     earlier = dict(_checks(workspace, before))
     for dependent, check in _checks(workspace, after):
         if (error := _error(check)) and not (dependent in earlier and _error(earlier[dependent])):
@@ -24,7 +24,7 @@ def check_dependents(workspace: Workspace, before: Configuration, after: Configu
 
 
 def _refusal(dependent: str, error: FileError) -> str:
-    """The error's own fix is for a typo, and would mislead here."""
+    """Word the refusal anew, because the error's own advice assumes a typo and would mislead here."""
     if not (missing := _MISSING.search(error.problem)):
         return f"that would break {dependent} ({error.problem})"
     name = f'the folder "{missing["name"]}", which would be gone' if missing["what"] == "folder " else missing["name"]

@@ -1,4 +1,4 @@
-"""Which feeds an address or a page stands for. Pure."""
+"""Finding the feeds for a URL, from its form or from its page's links. No I/O."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from watchline.system.http.addresses import is_public
 from watchline.text.markup import plain
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
-# Pages offer their APIs and sitemaps under these too.
+# Pages also link to their APIs and sitemaps with these media types.
 _VAGUE_TYPES = ("application/json", "application/xml", "text/xml", "")
 _FEED_WORD = re.compile(r"(?<![a-z])(?:feeds?|rss|atom)(?![a-z])", re.I)
 _COMMENTS = re.compile(r"\bcomments? (?:feed|rss|atom)\b|^comments\b|[/=]comments(?:[/.-]|$)", re.I)
@@ -28,7 +28,7 @@ _RELEASES = re.compile(
     r"""(?ix) /[^/?]+/[^/?]+/(?:-/)?(?:releases|tags)(?:\.atom\?|\.rss\?|\?(?:.*&)?format=atom)
     | ^(?:test\.)?pypi\.org/rss/project/"""
 )
-"""As GitHub, GitLab, Forgejo and PyPI name them."""
+"""The release and tag feed URLs of GitHub, GitLab, Forgejo and PyPI."""
 _NOT_OWNERS = ("orgs", "topics", "trending", "features", "marketplace", "sponsors", "security-advisories")
 
 
@@ -39,18 +39,18 @@ class Candidate:
     rank: int = 0
     """Without --pick, only a candidate of the lowest rank is chosen."""
     title: str = ""
-    """Given where the feed's own title would be a poor one."""
+    """Replaces the feed's own title, where that would be a poor one."""
     refusal: str = ""
-    """Why it must not be requested."""
+    """Why the URL must not be requested. Empty if it may be."""
     note: str = ""
     watch: tuple[tuple[str, str | bool], ...] = ()
-    """For what is no feed: the `type` of a watch, and the keys that pick what it records."""
+    """Empty for a feed. Otherwise the watch's `type`, and the keys that select what it records."""
     needs_pick: bool = False
     """Whether it is offered, but chosen only with --pick."""
 
     @property
     def settings(self) -> list[str]:
-        """Its `watch`, as people would write it."""
+        """The `watch` keys as `key = value` lines."""
         return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.watch]
 
     @property
@@ -63,7 +63,7 @@ def is_youtube(url: str) -> bool:
 
 
 def is_release_feed(url: str) -> bool | None:
-    """None where the address does not say, so that the titles must."""
+    """Whether the feed lists releases. None if the URL does not tell, so that the titles must decide."""
     parts = urlsplit(url)
     if _RELEASES.search(f"{parts.netloc}{parts.path}?{parts.query}"):
         return True
@@ -71,7 +71,7 @@ def is_release_feed(url: str) -> bool | None:
 
 
 def known_feeds(url: str) -> list[Candidate]:
-    """The feeds of a site where they follow from a page's address, best first."""
+    """Return the feeds that can be derived from a GitHub or YouTube page's URL, best first."""
     parts = urlsplit(url)
     host = re.sub(r"^(?:www|m|music)\.", "", parts.netloc.lower())
     if host == "github.com" and not parts.path.endswith(".atom"):
@@ -98,7 +98,7 @@ def _github(site: str, path: str) -> list[Candidate]:
 
 
 def _youtube(feed: str, path: str, query: str) -> list[Candidate]:
-    """An address with a handle or a name has no channel id, so it gives no feed and its page must be read."""
+    """A URL with a handle or a user name has no channel id, so it gives no feed here and its page must be fetched."""
     if channel := re.match(r"/channel/(UC[\w-]+)(?:/|$)", path, re.ASCII):
         return [Candidate(f"{feed}?channel_id={channel[1]}", "channel")]
     playlist = parse_qs(query).get("list", [""])[0]
@@ -109,7 +109,7 @@ def _youtube(feed: str, path: str, query: str) -> list[Candidate]:
 
 
 def advertised(page: str, page_url: str) -> list[Candidate]:
-    """The feeds that a page links to, in its order. The feed of the page's section ranks first, and comments last."""
+    """Return the feeds that a page links to, in page order. Its section's feed ranks first, and comment feeds last."""
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
     if (tree := etree.fromstring(page.encode(errors="ignore"), parser)) is None:
         return []

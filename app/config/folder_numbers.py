@@ -1,7 +1,7 @@
-"""A number for each folder, for programs that cannot take a name.
+"""Numeric ids for folders, which Miniflux API clients need in place of names.
 
-It comes from the folder's name. A file keeps the numbers of the folders that such a program has made, emptied or
-renamed, since it expects those to stay.
+A folder's number is derived from its name. A file stores the numbers of the folders that a client has created, emptied
+or renamed, because the client expects those numbers not to change.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from watchline.projections.sources.numbers import number_for
 from watchline.system.files import replace_file, storage
 
 NO_FOLDER, NO_FOLDER_TITLE = 1, "All"
-"""What stands for the folder of a source that has none."""
+"""The number and title of the stand-in folder for sources that are in no folder."""
 
 _KEPT = TypeAdapter(dict[int, str])
 
@@ -25,7 +25,7 @@ class FolderNumbers:
         self._path = workspace.output / "folder-numbers.json"
 
     def titles(self, folders: Iterable[str]) -> dict[int, str]:
-        """These folders and the kept ones, by number. Names that differ only in letter case are one folder."""
+        """Map number to title for these folders and the stored ones. Names that differ only in case are one folder."""
         titles = self._kept() | {NO_FOLDER: NO_FOLDER_TITLE}
         known = {"", *map(str.casefold, titles.values())}
         for folder in sorted(set(folders)):

@@ -1,4 +1,4 @@
-"""The `[heartbeat]` table of the settings: the monitor to tell that checks are being made."""
+"""The `[heartbeat]` table of the settings: the external monitor to ping while checks are being made."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from watchline.text.masking import SECRET_NAME
 
 class HeartbeatSettings(BaseModel, frozen=True, extra="forbid"):
     url: str = Field(default="", repr=False)
-    """All of it is a secret: whoever has it can silence the monitor."""
+    """The whole URL is a secret: anyone who has it can silence the monitor."""
     every: Annotated[float, BeforeValidator(seconds_in)] = MINUTE
     allow_http: bool = False
 

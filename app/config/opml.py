@@ -1,4 +1,4 @@
-"""OPML, the list of subscriptions that feed readers exchange. Pure."""
+"""Reading and writing OPML, the subscription list that feed readers exchange. No I/O."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _EXPORTED_OPTIONS = [
 ]
 """Options that are exported and imported unchanged. Logins are not, so an imported file cannot name a secret."""
 _MAX_FOLDER_DEPTH = 10
-"""How many levels a heading names. Feeds are found at any depth."""
+"""The most folder levels that a whitelist heading gets. Feeds are still found at any depth."""
 _COMMENT_OR_CDATA = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"
 _ROOT = re.compile(rf"{_COMMENT_OR_CDATA}|<(opml)(?=[\s/>])", re.I | re.S)
 _OUTLINE = re.compile(rf"{_COMMENT_OR_CDATA}|<(outline)(?=[\s/>])", re.I | re.S)
@@ -35,7 +35,7 @@ _EXPORT_AGAIN = "export it from your reader again"
 
 
 def read_opml(path: Path, data: bytes) -> tuple[list[NewFeed], list[LeftOutFeed]]:
-    """Every outline is a feed, a folder, or left out with a reason."""
+    """Return the feeds to add, and the outlines that are left out, each with a reason. Other outlines are folders."""
     feeds, left_out = [], []
     for attributes, folders, is_folder in _outlines(_tree(path, data)):
         is_feed = attributes.get("type", "").lower() not in ("link", "include")
@@ -50,7 +50,7 @@ def read_opml(path: Path, data: bytes) -> tuple[list[NewFeed], list[LeftOutFeed]
 
 
 def write_opml(whitelist: Whitelist) -> tuple[bytes, list[Source]]:
-    """The document, and the sources in it. Local files are left out, as their paths mean nothing elsewhere."""
+    """Return the OPML document and the sources in it. Local files are left out: their paths mean nothing elsewhere."""
     opml = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(opml, "head"), "title").text = "Watchline sources"
     body = etree.SubElement(opml, "body")
@@ -84,7 +84,7 @@ def is_private(source: Source) -> bool:
 
 
 def with_kind(feeds: Iterable[NewFeed], kind: str) -> list[NewFeed]:
-    """An Are.na channel keeps its kind, which decides how it is read."""
+    """Give the feeds this kind. An Are.na channel keeps its own kind, which decides how it is read."""
     return [wanted if wanted.kind == "arena" else replace(wanted, kind=kind) for wanted in feeds]
 
 
@@ -109,7 +109,7 @@ def _tree(path: Path, data: bytes) -> etree._Element:
 
 
 def _outlines(tree: etree._Element) -> Iterator[tuple[dict[str, str], tuple[str, ...], bool]]:
-    """Each outline in order: its attributes, the folders around it, and whether it holds others."""
+    """Yield each outline in order: its attributes, its enclosing folders, and whether it has children."""
     pending: list[tuple[etree._Element, tuple[str, ...], bool]] = [(tree, (), False)]
     while pending:
         element, folders, is_comment = pending.pop()

@@ -1,4 +1,4 @@
-"""Looking at an address once, to learn which feed or watch it stands for. Nothing is recorded."""
+"""Fetching a URL once, to learn which feed or watch to add for it. Nothing is recorded."""
 
 import asyncio
 import re
@@ -54,7 +54,7 @@ class ProbedFeed:
     homepage: str
     entries: list[Entry]
     logs_in: bool = True
-    """False on another host than the one that the user gave a login for."""
+    """False if the feed is on a different host from the one that the user gave a login for."""
 
 
 @dataclass
@@ -68,7 +68,7 @@ class ProbeResult:
 
 @dataclass(frozen=True)
 class Watching:
-    """How to try an address that has no feed."""
+    """How to try a URL as a watch, when it has no feed."""
 
     source_for: Callable[[Candidate], Source]
     render: bool = False
@@ -82,10 +82,10 @@ def find_source(
     seconds: float | None = None,
     watching: Watching | None = None,
 ) -> ProbeResult:
-    """`request` holds the address as typed. `watched` has the `feed_key` of each listed feed.
+    """Find the feeds and watches for the URL in `request`, which is as the user typed it, and choose one.
 
-    `check_address` raises ValueError for an address that must not be requested. `seconds` limits all the requests.
-    Without `watching`, only feeds are found.
+    `watched` has the `feed_key` of each listed feed. `check_address` raises ValueError for a URL that must not be
+    requested. `seconds` limits all the requests together. Without `watching`, only feeds are found.
     """
     prober, url = _Prober(request, check_address, seconds, watching), request.source.url
     render = bool(watching and watching.render)
@@ -99,7 +99,7 @@ def find_source(
             raise UsageError("--render: it is a feed, which has no scripts to run; leave that out")
         return _choose([Candidate(url)], lambda _: found, watched, pick)
     feeds = [] if render else found.feeds
-    # With no feed, YouTube's page is most likely the one that asks for consent.
+    # A YouTube page with no feed is most likely the consent page, which is not worth watching.
     if not (candidates := feeds + (prober.watches(found) if watching and not is_youtube(url) else [])):
         if not found.is_page:
             raise found.not_a_feed
@@ -117,7 +117,10 @@ def _choose(
     pick: int | None,
     differ_in_content: bool = False,
 ) -> ProbeResult:
-    """The next candidate replaces one that fails. Where they differ in content, it replaces only an empty one."""
+    """Choose the first of the best-ranked candidates that can be read.
+
+    With `differ_in_content`, the next candidate is tried only if one is empty, and not if it fails.
+    """
     probed = ProbeResult(candidates, problems={one: one.refusal for one in candidates if one.refusal})
     if pick is not None and not 1 <= pick <= len(candidates):
         raise UsageError(f"--pick {pick}: there is no such choice among the {len(candidates)} found; see --dry-run")
@@ -155,7 +158,7 @@ class _Prober:
         self._spacing = LocalSpacing()
 
     def feed_or_document(self, url: str) -> ProbedFeed | DetectedDocument:
-        """HTML is asked for first, or a site with ActivityPub would answer with JSON."""
+        """Ask for HTML first, because a site with ActivityPub would otherwise answer with JSON."""
         try:
             found = self._in_time(self._fetch(url, _PAGE_OR_FEED))
         except SourceError as error:
@@ -164,7 +167,7 @@ class _Prober:
             return self._in_time(self._fetch(url, FEEDS))
         if isinstance(found, DetectedDocument) and found.is_page and not found.feeds:
             with suppress(SourceError):
-                return self._feed(url)  # One address may be a page to a browser and a feed to a reader.
+                return self._feed(url)  # The same URL may serve a page to a browser and a feed to a feed reader.
         return found
 
     def watches(self, document: DetectedDocument) -> list[Candidate]:
@@ -209,7 +212,7 @@ class _Prober:
         return SourceError(tokens_masked(self._secrets.scrub(str(error))))
 
     async def _check(self, source: Source) -> list[Entry]:
-        """What the source's first check would find."""
+        """Return the entries that the source's first check would find."""
         request = self._request.model_copy(update={"source": source})
         async with Client(guard=guard_for(request)) as client:
             found = await check_source(Attempt(request), client, self._spacing)

@@ -1,4 +1,4 @@
-"""Noticing that the whitelist, the settings or the rules were edited."""
+"""Reloading the configuration when the whitelist, the settings or the rules are edited."""
 
 import logging
 import time
@@ -10,12 +10,12 @@ from watchline.events.errors import UsageError, WatchlineError
 logger = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 1.0
-"""A file that is being written may be valid, and empty. It is read once it has been left alone this long."""
+"""A file is read only once it has been unchanged for this long: a half-written file may be empty and yet valid."""
 
 
 class ConfigurationReloader:
     def __init__(self, workspace: Workspace, files: object = None) -> None:
-        """`files` is what `configuration_files` gave before the configuration in force was read."""
+        """`files` is the result of `configuration_files` from just before the current configuration was read."""
         self._workspace = workspace
         self._files = files
         self._reading_took = 0.0
@@ -23,7 +23,7 @@ class ConfigurationReloader:
         self._last_error = ""
 
     def take(self, current: Configuration) -> Configuration | None:
-        """The new configuration, if the files have changed and are valid."""
+        """Return the new configuration if the files have changed and are valid, and otherwise None."""
         if (files := configuration_files(self._workspace, current.settings)) != self._files:
             self._files, self._read_at = files, time.monotonic() + _SETTLE_SECONDS
         if self._read_at is None or time.monotonic() < self._read_at:
@@ -43,14 +43,14 @@ class ConfigurationReloader:
         return None if config == current else config
 
     def refused(self, error: WatchlineError) -> None:
-        """Log the error and read again soon: the fix may be in a file that the last good settings do not name."""
+        """Log the error, and retry soon: the fix may be made in a file that the last good settings do not name."""
         if str(error) != self._last_error:
             logger.error("%s. Keeping the last good sources and settings", error)
         pause = max(2 * _SETTLE_SECONDS, 100 * self._reading_took)  # A long whitelist is slow to read.
         self._read_at, self._last_error = time.monotonic() + pause, str(error)
 
     def is_current(self, current: Configuration) -> bool:
-        """Whether the files say what is in force: they have not been edited since, and were not refused."""
+        """Whether `current` matches the files: no edit is waiting to be read, and none was refused."""
         return self._read_at is None and not self.is_due(current)
 
     def is_due(self, current: Configuration) -> bool:

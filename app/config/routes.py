@@ -1,4 +1,4 @@
-"""What a route takes from the rest of the settings, and the checks that need more than the route itself."""
+"""Filling in routes from the rest of the settings, and checking them against the rules and the sources."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from watchline.system.typed_files import TomlFile
 
 
 class MailSettings(BaseModel, frozen=True, extra="forbid"):
-    """The `[mail]` table: what an e-mail route has unless it sets its own."""
+    """The `[mail]` table: defaults for the e-mail routes."""
 
     smtp: str = ""
     sender: str = Field(default="", alias="from")
@@ -54,7 +54,7 @@ def completed_routes(
 
 
 def check_routes(path: Path, routes: Sequence[Route], rules: Rules, sources: Sequence[Source]) -> None:
-    """A mistyped class or source would make a route that is silent for ever."""
+    """Refuse duplicate names, and unknown classes or sources, which would leave a route silent for ever."""
     known = {"classes": [*rules.sections, SKIP], "sources": [source.id for source in sources]}
     for number, route in enumerate(routes):
         if any(route.name == earlier.name for earlier in routes[:number]):
@@ -82,6 +82,6 @@ def _check_query(route: Route, rules: Rules, sources: Sequence[Source]) -> None:
         fix = 'give the route a digest, such as digest = "0 8 * * *", or use events = ["items-starred"]'
         raise UsageError(f"no item is starred, done, read or a baseline when it arrives; {fix}")
     chosen = (source for source in sources if not route.sources or source.id in route.sources)
-    # A kind may get its first source later, but a source or a folder is one that is there.
+    # A kind may get its first source later, but a source or folder that a query names must exist now.
     if sources and not query.values("kind") and not any(query.possible_sources([source]) for source in chosen):
         raise UsageError("none of the sources can match all of it; put OR between those of which one is enough")

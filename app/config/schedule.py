@@ -1,4 +1,4 @@
-"""When a source is next checked, and when a report is next published. Pure."""
+"""Deciding when a source is next checked, and when a report is next published. No I/O."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Self
@@ -63,7 +63,7 @@ def cadence(source: Source, pace: Pace | None, last: str, schedule: Schedule) ->
 
 
 def look_back_period(source: Source, now: str, schedule: Schedule) -> timedelta:
-    """How often a watch asks again for its last day."""
+    """Return how often a watch searches its last day again, to find items that were indexed late."""
     return timedelta(seconds=min(_CHECKS_A_LOOK_BACK * cadence(source, None, now, schedule), HOUR))
 
 
@@ -72,7 +72,7 @@ def _silence(pace: Pace, at: str) -> float:
 
 
 def is_stale(pace: Pace | None, checked_at: str) -> bool:
-    """Whether the source had been silent for far longer than its habit. A long weekend never counts."""
+    """Whether the source had been silent for far longer than is usual for it. A long weekend is never enough."""
     if not pace or not pace.usual_pause:
         return False
     return _silence(pace, checked_at) > max(10 * pace.usual_pause, 3 * pace.longest_pause, 4 * times.DAY)
@@ -86,7 +86,7 @@ def next_check(
         return None
     wait = every = cadence(source, state.pace, last, schedule)
     if state.failures and state.due_at:
-        # The first retry comes soon, so that a hiccup does not cost a whole period's coverage.
+        # Retry soon after a first failure, so that a brief error does not cost a whole period's coverage.
         wait = (times.parse(state.due_at) - times.parse(state.checked_at or last)).total_seconds()
         if every < MINUTE:
             wait = every * min(wait / MINUTE, 16)
@@ -99,7 +99,7 @@ def next_check(
 
 
 def is_overdue(source: Source, state: SourceState, due: datetime | None, schedule: Schedule, now: datetime) -> bool:
-    """Whether the check is late by a whole period and by a minute. The faster pace of a busy feed does not count."""
+    """Whether the check is over a period late, and over a minute. A busy feed's shortened period is not used."""
     if due is None:
         return True
     periods = (cadence(source, pace, times.stamp(due), schedule) for pace in (None, state.pace))
@@ -107,7 +107,7 @@ def is_overdue(source: Source, state: SourceState, due: datetime | None, schedul
 
 
 def report_is_due(last: datetime | None, schedule: Schedule, now: datetime) -> bool:
-    """Daily at the hour, weekly on Monday, monthly on the first; UTC. A missed report is due at once."""
+    """Reports are due at `report_hour` UTC: daily, on Mondays, or on the 1st. A missed report is due at once."""
     if schedule.report == "never" or last is None or last > now:
         return schedule.report != "never"
     if schedule.report not in _PERIODS:

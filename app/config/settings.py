@@ -1,4 +1,4 @@
-"""`watchline.toml`, and all else that a workspace says about what to watch and how."""
+"""Loading the configuration: `watchline.toml`, the rules and the sources."""
 
 import os
 import re
@@ -38,9 +38,9 @@ from watchline.system.typed_files import TomlFile, read_text
 from watchline.text.masking import SECRET_NAME
 
 LONGEST_TRUST_IN_304 = timedelta(hours=18)
-"""Some servers answer 304 for ever, so after this long a feed is read whole. At six-hourly checks, that is daily."""
+"""Some servers always answer 304, so a feed is fetched in full after this long: daily, with checks every six hours."""
 _LOOK_BACK = times.DAY * times.MICROS
-"""A search index may show an item hours after its time."""
+"""How far back a watch searches again, in microseconds. A search index may show an item hours late."""
 _NAMESPACE = re.compile(r"[A-Za-z0-9_.-]+")
 _NAMESPACE_FIX = "use ASCII letters, digits, dots, dashes and underscores"
 
@@ -72,11 +72,11 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     view: tuple[SavedView, ...] = ()
     route: tuple[Route, ...] = ()
     watch: tuple[dict[str, Any], ...] = ()
-    """Only their form is checked here: `read_watches` reads them as they were written."""
+    """Only their type is checked here. `read_watches` validates them, from the file as it was written."""
 
     @property
     def namespace(self) -> str:
-        """The environment variable wins, since a worker's host may have no workspace."""
+        """The Redis namespace. The environment variable wins, since a worker's host may have no workspace."""
         namespace = os.environ.get("WATCHLINE_REDIS_NAMESPACE") or self.redis.namespace
         if not _NAMESPACE.fullmatch(namespace):
             raise UsageError(f"WATCHLINE_REDIS_NAMESPACE: {_NAMESPACE_FIX}")
@@ -108,7 +108,7 @@ class Configuration:
         *,
         look_back: bool = True,
     ) -> Request:
-        """`quiet` holds this source's checks that changed nothing and are not in the log yet."""
+        """Build the request for a check. `unchanged` has the source's no-change checks that are not in the log yet."""
         state, now, watch = state or SourceState(), times.now(), source.watch
         read_at = max([state.read_at or "", *[one.checked_at for one in unchanged if one.read]])
         watermark = _watermark(watch, state, unchanged) if watch else None
@@ -150,7 +150,7 @@ def _decisions(log: ReadModel, watch: Watch) -> tuple[ApprovalDecided, ...]:
 
 
 def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
-    """`draft` is read in place of what the file holds."""
+    """Load `watchline.toml`. If `draft` is given, it is read in place of the file's text."""
     model: type[Settings] = with_feature_tables(Settings)
     settings = TomlFile(workspace.settings, draft).load(model) if draft or workspace.settings.exists() else model()
     named = (str(watch.get(key, "")) for watch in settings.watch for key in ("credential", "secret"))
@@ -171,7 +171,7 @@ def rules_path(workspace: Workspace, settings: Settings) -> Path:
 
 
 def configuration_files(workspace: Workspace, settings: Settings) -> object:
-    """A value that changes whenever a file that `load_configuration` reads does."""
+    """Return a fingerprint that changes whenever a file that `load_configuration` reads is changed."""
     marks = []
     checkers = sorted(workspace.checkers.glob("*")) if settings.watch else ()
     for path in (workspace.whitelist, workspace.settings, workspace.pins, workspace.root / settings.rules, *checkers):
@@ -184,7 +184,7 @@ def configuration_files(workspace: Workspace, settings: Settings) -> object:
 def load_configuration(
     workspace: Workspace, settings: Settings | None = None, *, draft: tuple[Path, str] | None = None
 ) -> Configuration:
-    """With the path and text of a `draft` of the rules, it is the configuration that saving them would give."""
+    """Load and check the configuration. `draft`, the path and text of unsaved rules, replaces the rules file."""
     settings = settings or load_settings(workspace)
     if not workspace.whitelist.exists() and not settings.watch:
         problem = "there is no whitelist; run `watchline init`, or name a workspace with -C"
@@ -192,7 +192,7 @@ def load_configuration(
     path, text = draft or (path := rules_path(workspace, settings), read_text(path))
     rules = load_rules(path, text)
     sources = read_sources(workspace, settings, rules.kinds)
-    # A blank file may be one whose writing was cut short. With a heading in it, it is an empty list.
+    # A blank file may be an interrupted write. A file with only a heading is a valid empty list.
     if not sources and not read_text(workspace.whitelist).strip():
         raise FileError(workspace.whitelist, 1, f"it lists no sources; add a line such as: {FORM}")
     check_rule_names(TomlFile(path, text), rules, sources)
@@ -206,7 +206,7 @@ def read_sources(workspace: Workspace, settings: Settings, kinds: Collection[str
 
 
 def _checked(workspace: Workspace, config: Configuration) -> Configuration:
-    """Check what the settings say about the rules and the sources."""
+    """Check the views and routes against the rules and the sources."""
     check_views(workspace.settings, config.settings.view, config.rules, config.sources)
     check_routes(workspace.settings, config.settings.route, config.rules, config.sources)
     return config

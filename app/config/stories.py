@@ -10,9 +10,9 @@ class StorySettings(BaseModel, frozen=True, extra="forbid"):
     """How items are joined into stories."""
 
     evidence: Literal["auto", "words", "hard", "off"] = "auto"
-    """`auto` is hard evidence, words, and the model if the `semantic` extra is installed."""
+    """`auto` uses hard evidence, shared words, and the model if the `semantic` extra is installed."""
     model: str | None = None
-    """A name on Hugging Face, or a folder."""
+    """A model's name on Hugging Face, or a local folder."""
 
     @property
     def model_name(self) -> str | None:

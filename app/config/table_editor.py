@@ -1,4 +1,4 @@
-"""Editing the `[[watch]]`, `[[view]]` or `[[route]]` tables of `watchline.toml`. The rest stays, byte for byte."""
+"""Editing the `[[watch]]`, `[[view]]` or `[[route]]` tables of `watchline.toml`. No other byte is changed."""
 
 import re
 import tomllib
@@ -20,7 +20,7 @@ _PAIR = re.compile(rf"""(?m)^[ \t]*["']?(?P<key>[\w-]+)["']?[ \t]*=[ \t]*(?P<val
 
 
 class TableEditor:
-    """Use it under the lock of the settings. Tables are numbered from 0, and nothing is written until `save`."""
+    """The caller must hold the settings lock. Tables are numbered from 0, and nothing is written until `save`."""
 
     def __init__(self, path: Path, name: str) -> None:
         self._path, self._name = path, name
@@ -34,7 +34,7 @@ class TableEditor:
 
     @property
     def draft(self) -> str:
-        """The text that would be read once it is saved."""
+        """The file's text with the edits so far, as it would be read after `save`."""
         return text_of(self._path, self._encoded())
 
     def add(self, table: Mapping[str, Any]) -> None:
@@ -49,14 +49,14 @@ class TableEditor:
         self._change(text + gap + written, [*self.tables(), table])
 
     def remove(self, number: int) -> None:
-        """The table's comments stay, since they may be about its neighbours."""
+        """Remove the table but keep its comments, which may be about its neighbours."""
         kept = [line for line, inside in self._lines(number) if not inside or line.lstrip().startswith("#")]
         mark, tables = "\ufeff" if self._text.startswith("\ufeff") else "", self.tables()
         del tables[number]
         self._change(mark + "".join(kept).lstrip("\ufeff"), tables)
 
     def set(self, number: int, key: str, value: str, *, after: str) -> None:
-        """A new key goes below the key `after`."""
+        """Set a key in the table. A new key goes on the line below the key `after`."""
         tables, text, start = self.tables(), self._text, 0
         pairs: dict[str, re.Match[str]] = {}
         for line, inside in self._lines(number):
@@ -84,7 +84,7 @@ class TableEditor:
             raise FileError(self._path, None, f"its encoding cannot hold this {self._name}; save it as UTF-8") from None
 
     def _lines(self, wanted: int) -> list[tuple[str, bool]]:
-        """Each line of the file, and whether it is in this table."""
+        """Return each line of the file, and whether it belongs to table number `wanted`."""
         number, inside, lines = -1, False, []
         for line in re.findall("[^\n]*\n|[^\n]+", self._text):
             if header := _HEADER.fullmatch(line.lstrip("\ufeff")):
@@ -103,11 +103,11 @@ class TableEditor:
         raise FileError(self._path, None, problem)
 
     def _parsed(self, text: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-        """The tables, and the rest of the file."""
+        """Return the tables that this editor edits, and the rest of the file's values."""
         tables = {key_name(key): value for key, value in tomllib.loads(text.replace("\ufeff", "")).items()}
         return tables.pop(self._name, []), tables
 
 
 def _quoted(text: str) -> String:
-    """Between single quotes, a phrase's own quotes need no backslash."""
+    """Use single quotes where possible for a text that has double quotes, so that those need no backslashes."""
     return tomlkit.string(text, literal='"' in text and not re.search(r"['\\]", text) and text.isprintable())

@@ -11,7 +11,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class SettingsTable(BaseModel, frozen=True, extra="forbid"):
-    """Each field needs a default, since the file may leave the table out."""
+    """The base class of a feature's table. Each field needs a default, since the file may leave the table out."""
 
     table: ClassVar[str]
 

@@ -1,4 +1,4 @@
-"""Saving, renaming and removing views. An edit that the next run would stumble on is refused."""
+"""Saving, renaming and removing views. An edit that would make the next run fail is refused."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from watchline.text.masking import tokens_masked
 
 @contextmanager
 def editing_views(workspace: Workspace) -> Iterator["ViewEditor"]:
-    """An editor for one edit. The settings are read afresh, under their lock."""
+    """Yield an editor for one edit, with the settings locked and freshly read."""
     with workspace.locked("settings"):
         yield ViewEditor(workspace)
 

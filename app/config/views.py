@@ -21,12 +21,12 @@ class SavedView(BaseModel, frozen=True, extra="forbid"):
 
 
 def as_name(typed: str) -> str:
-    """People type "Must read" for must-read."""
+    """Turn a typed name such as "Must read" into must-read."""
     return "-".join(typed.lower().replace("_", " ").split())
 
 
 def saved_view(views: Sequence[SavedView], typed: str, other_names: Sequence[str] = ()) -> SavedView:
-    """`other_names` may be suggested too."""
+    """Return the view with this name. If there is none, the error may also suggest one of `other_names`."""
     if found := next((view for view in views if view.name in (typed, as_name(typed))), None):
         return found
     names = [*other_names, *(view.name for view in views)]
@@ -35,7 +35,7 @@ def saved_view(views: Sequence[SavedView], typed: str, other_names: Sequence[str
 
 
 def name_problem(name: str, others: Sequence[SavedView]) -> str:
-    """Empty if a view may have this name."""
+    """Return why a view cannot have this name, or "" if it can."""
     if name in VIEWS:
         return f'"{name}" is a built-in view; choose another name'
     if any(name == other.name for other in others):
@@ -44,7 +44,7 @@ def name_problem(name: str, others: Sequence[SavedView]) -> str:
 
 
 def check_views(path: Path, views: Sequence[SavedView], rules: Rules, sources: Sequence[Source]) -> None:
-    """A mistyped source or class would make a view that is empty for ever."""
+    """Refuse a bad name, or a query with an unknown source or class, which would leave a view empty for ever."""
     for number, view in enumerate(views):
         if problem := name_problem(view.name, views[:number]):
             raise TomlFile(path).error(("view", number, "name"), f"view.name: {problem}")

@@ -1,4 +1,4 @@
-"""The `[web]` table of the settings: which proxies are believed, and about what."""
+"""The `[web]` table of the settings: which reverse proxies are trusted, and which header names the user."""
 
 import re
 from ipaddress import ip_address, ip_network

@@ -1,4 +1,4 @@
-"""Changing a workspace's whitelist: under a lock, atomically, and never into one that cannot be read."""
+"""Editing a workspace's whitelist file: atomically, under a lock, and only if the result can be parsed."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -44,7 +44,7 @@ class WhitelistEditor:
     def add(
         self, feeds: Sequence[NewFeed], known: Sequence[SourceState], *, dry_run: bool, reclaims: str = ""
     ) -> AddedFeeds:
-        """`known` are the log's sources. `reclaims` is an id that the user chose, which may inherit a history."""
+        """`known` are the log's sources. `reclaims` is an id that the user chose, so it may inherit an old history."""
         former = {one.id: one.url for one in known if one.id and one.id != slug(reclaims)}
         former |= dict.fromkeys(self.watch_ids, WATCH_SCHEME)
         if dry_run:

@@ -1,1 +1,1 @@
-"""Changing the rules: a rule as a form, edits to the text, and saving the file."""
+"""Editing the rules: the form for one rule, edits to the file's text, and saving the file."""

@@ -1,4 +1,4 @@
-"""Edits to the text of a rules file. Its comments, and every line that an edit is not about, stay as they were."""
+"""Edits to the text of a rules file. Comments and unrelated lines stay as they were."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _WORDS_ON_ONE_LINE = 8
 
 
 class _Block(NamedTuple):
-    """The lines of one table. They start with the comment directly above its header, which moves with it."""
+    """The line range of one table. It includes the comment directly above the header, which moves with the table."""
 
     start: int
     header: int
@@ -30,7 +30,7 @@ class _Block(NamedTuple):
 
 @dataclass(frozen=True)
 class RulesDraft:
-    """Valid rules, and their text. Each edit gives the new text. Tables are numbered from 0."""
+    """Valid rules and their text. Each edit method returns the new text. Tables are numbered from 0."""
 
     text: str
     rules: Rules
@@ -50,7 +50,7 @@ class RulesDraft:
         return self._with_class("".join(lines), values)
 
     def removing(self, name: TableName, number: int) -> str:
-        """Its lines of comment stay, since they may be about its neighbours."""
+        """Remove the table but keep its comment lines, which may be about its neighbours."""
         lines, block = self._lines(), self._blocks(name)[number]
         comments = list(filter(_is_comment, lines[block.start : block.end]))
         takes_gap = not comments and block.start and not lines[block.start - 1].strip()
@@ -58,7 +58,7 @@ class RulesDraft:
         return "".join(lines)
 
     def swapping(self, name: TableName, number: int) -> str:
-        """With this table and the next in each other's place."""
+        """Swap this table with the next one."""
         lines = self._lines()
         first, second = (slice(block.start, block.end) for block in self._blocks(name)[number : number + 2])
         lines[second], lines[first] = lines[first], lines[second]
@@ -86,7 +86,7 @@ class RulesDraft:
         return blocks[::-1]
 
     def _with_class(self, text: str, values: Values) -> str:
-        """A class that the file does not know becomes the report's last section."""
+        """Add the rule's class to `classes` if it is new. It becomes the report's last section."""
         if (values.get("class") or SKIP) in (SKIP, *self.rules.sections):
             return text
         lines = text.split("\n")
@@ -105,7 +105,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _parsed(part: str) -> tomlkit.TOMLDocument:
-    """A line inside a long string can pass for a header, and the part then ends in the middle of a value."""
+    """Parse part of the file. This fails if a line in a multi-line string was mistaken for a table header."""
     try:
         return tomlkit.parse(part)
     except TOMLKitError:
@@ -113,7 +113,7 @@ def _parsed(part: str) -> tomlkit.TOMLDocument:
 
 
 def _edited(text: str, values: Values) -> str:
-    """`text` is one table, with its header."""
+    """Return `text`, which is one table with its header, with these values set or removed."""
     document = _parsed(text)
     [[table]] = document.values()
     assert isinstance(table, Table)

@@ -19,7 +19,7 @@ from watchline.system.typed_files import LINE_END, encoding_of, key_name, read_b
 
 _MOST_CHARS = 200_000
 _SETTING = re.compile(r"""(?im)^(\ufeff?[ \t]*)(?:#[ \t]*)?(["']?rules["']?[ \t]*=[ \t]*)("[^"\n]*"|'[^'\n]*')""")
-"""The setting, or the comment that stands for it in the starter file."""
+"""Matches the `rules` setting, even when it is commented out as in the starter file."""
 
 
 class ConflictError(UsageError):
@@ -27,7 +27,7 @@ class ConflictError(UsageError):
 
 
 class RulesFile:
-    """The rules in force when it was made."""
+    """The rules file as it was when this object was created."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -41,32 +41,32 @@ class RulesFile:
         self.version = hashlib.sha256(os.fsencode(self._settings.rules) + b"\0" + self._data).hexdigest()
 
     def draft(self, text: str) -> RulesDraft:
-        """Raises a FileError that names the line of a mistake."""
+        """Parse the text into a draft. Raises a FileError that names the line of any mistake."""
         if len(text) > _MOST_CHARS:
             raise UsageError(f"the rules have over {_MOST_CHARS:,} characters; shorten them, or edit the file itself")
         text = LINE_END.sub("\n", text).replace("\ufeff", "")
         return RulesDraft(text, load_rules(self.path, text))
 
     def sources(self, draft: RulesDraft) -> list[Source]:
-        """Those that the draft may name. There are none while they cannot be read, which `check` then explains."""
+        """Return the sources that the draft may name. If they cannot be read, return none; `check` reports why."""
         with suppress(UsageError):
             return read_sources(self._workspace, self._settings, draft.rules.kinds)
         return []
 
     def check(self, draft: RulesDraft, version: str) -> None:
-        """Raise whatever stands in the way of saving a draft that was made from `version`."""
+        """Raise an error if the file has changed since `version`, or the workspace would not load with this draft."""
         if version != self.version:
             raise ConflictError("someone has changed the rules since this page was opened")
         load_configuration(self._workspace, self._settings, draft=(self.path, draft.text))
 
     def write(self, text: str) -> None:
-        """For `save_rules`, which holds the lock and has checked the text."""
+        """Write the rules. The caller, `save_rules`, holds the lock and has checked the text."""
         data = text.replace("\n", "\r\n" if b"\r\n" in self._data else "\n").encode()
         if not self.is_preset:
             replace_typed_file(self.path, data, "save again")
             return
         settings = _naming(self._workspace.settings, self.path.name)
-        # The rules go first, so that the settings never name a file that is not there.
+        # Write the rules first, so that the settings never name a missing file.
         replace_typed_file(self.path, data, "save again")
         try:
             replace_typed_file(self._workspace.settings, settings, "save again")
@@ -81,7 +81,7 @@ class RulesFile:
 
 
 def save_rules(workspace: Workspace, text: str, version: str) -> None:
-    """Put these rules in force, unless the file has changed since `version` or the workspace would not load."""
+    """Save these rules, unless the file has changed since `version` or the workspace would not load with them."""
     with workspace.locked("settings"):
         file = RulesFile(workspace)
         draft = file.draft(text)
@@ -90,7 +90,7 @@ def save_rules(workspace: Workspace, text: str, version: str) -> None:
 
 
 def _naming(settings: Path, name: str) -> bytes:
-    """The settings file with `rules` set to this name, and otherwise the same, byte for byte."""
+    """Return the settings file's bytes with `rules` set to this name, and nothing else changed."""
     data = read_bytes(settings) if settings.exists() else b""
     text = data.decode(encoding := encoding_of(data))
     mark, newline = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"

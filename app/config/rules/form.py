@@ -16,7 +16,7 @@ PATTERNS = ("title", "text", "title_or_summary")
 LISTS = ("title_nouns", "link_hosts", "tags", "versions", "sources")
 
 Values = dict[str, str | list[str]]
-"""By key of a rule's table. An empty value takes the key out."""
+"""New values for a rule's table, by key. An empty value removes the key."""
 
 _AS_PATTERN = re.compile("/(.+)/", re.DOTALL)
 _HOST = re.compile(r"(?:https?://)?(?:\*\.)?([a-z0-9_-]+(?:\.[a-z0-9_-]+)*)/?")
@@ -31,16 +31,16 @@ class FieldError(UsageError):
 @dataclass(frozen=True)
 class RuleForm:
     words: dict[str, str] = field(default_factory=lambda: dict.fromkeys(PATTERNS + LISTS, ""))
-    """By condition: words between commas, or a pattern between slashes."""
+    """The text typed for each condition: comma-separated words, or a pattern between slashes."""
     kinds: frozenset[str] = frozenset()
     all_but: bool = False
-    """Whether `kinds` are those that the rule leaves out."""
+    """If true, the rule applies to every kind except `kinds`."""
     classification: str = ""
     new_class: str = ""
-    """If it is given, it replaces `classification`."""
+    """If not empty, it replaces `classification`."""
     folders: frozenset[str] = frozenset()
     labels: str = ""
-    """Names between commas."""
+    """Comma-separated label names."""
 
     @classmethod
     def of(cls, rule: Conditions) -> Self:
@@ -52,7 +52,7 @@ class RuleForm:
         return cls(words, kinds, all_but, classification, folders=frozenset(rule.folders), labels=", ".join(labels))
 
     def changes_from(self, before: "RuleForm", sources: Sequence[Source] = ()) -> Values:
-        """A field that was not touched is left out, so that its line in the file stays as it was written."""
+        """Return the values that differ from `before`. Other fields are left out, so their lines stay as written."""
         if not (any(map(_listed, self.words.values())) or self.folders or (self.kinds and _listed(self.labels))):
             raise FieldError("title", "Give at least one word to look for, or a source or a folder.")
         values: Values = {}
@@ -91,7 +91,7 @@ def _typed(pattern: str) -> str:
 
 
 def _listed(typed: str) -> list[str]:
-    """People put quotes around a phrase, as they would in a search."""
+    """Split a comma-separated list. Quotes are stripped, since people put them around phrases as in a search."""
     words = (" ".join(word.strip().strip('"“”').split()) for word in re.split("[,、，\n]", composed(typed)))
     return list(dict.fromkeys(filter(None, words)))
 
@@ -110,7 +110,7 @@ def _list(name: str, words: Sequence[str], sources: Sequence[Source]) -> list[st
 
 
 def _source_id(word: str, sources: Sequence[Source]) -> str:
-    """The file holds the id, which stays when the source gets another title."""
+    """Return the id for a typed id or title. Rules store ids, which survive a change of title."""
     ids = [one.id for one in sources if one.id == word.lower()]
     if len(ids := ids or [one.id for one in sources if one.title.casefold() == word.casefold()]) != 1:
         raise ValueError(f'"{word}" is not the id of a source; {source_fix(word, sources)}')

@@ -14,7 +14,7 @@ from watchline.system.typed_files import TomlFile
 
 
 def with_sources(rules: Rules, sources: Sequence[Source]) -> Rules:
-    """The rules, knowing which sources have versions, and which are in each folder, as a query means it."""
+    """Return the rules with `with_versions` and `in_folder` filled in. Folder names are resolved as in a query."""
     names, in_folder = Names(sources, None), {}
     for typed in {folder for _, _, row in rules.tables() for folder in row.folders}:
         with suppress(UsageError):
@@ -25,7 +25,7 @@ def with_sources(rules: Rules, sources: Sequence[Source]) -> Rules:
 
 
 def check_rule_names(file: TomlFile, rules: Rules, sources: Sequence[Source]) -> None:
-    """A mistyped source or folder would make a rule that never holds."""
+    """Refuse an unknown source or folder, which would make a rule that never matches."""
     names, ids = Names(sources, None), {source.id for source in sources}
     for table, number, row in rules.tables():
         for name in (name for name in row.sources if name not in ids):
@@ -38,7 +38,7 @@ def check_rule_names(file: TomlFile, rules: Rules, sources: Sequence[Source]) ->
 
 
 def folder_choices(sources: Sequence[Source], named: Collection[str]) -> list[str]:
-    """Every folder and those above it. One that a rule names is spelled as the rule spells it."""
+    """Return every folder and its parents. A folder in `named`, those that a rule names, keeps the rule's spelling."""
     paths = (source.folder.split(BETWEEN_FOLDERS) for source in sources if source.folder)
     folders = (name for path in paths for name in accumulate(path, lambda above, own: above + BETWEEN_FOLDERS + own))
     spelled = {folder.casefold(): folder for folder in (*folders, *named)}

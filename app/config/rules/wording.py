@@ -10,18 +10,18 @@ _SHOWN = 8
 
 
 class Phrase(NamedTuple):
-    """Such as "the title has", and the words of which it must have one."""
+    """One condition: its opening, such as "the title has", and the words of which one must match."""
 
     start: str
     words: Sequence[str]
     more: int = 0
-    """How many further words there are."""
+    """How many more words are not shown."""
     is_pattern: bool = False
-    """Then its one word is a regular expression that no list of words equals."""
+    """If true, `words` holds one regular expression, which cannot be written as a list of words."""
 
 
 def conditions_in_words(rule: Conditions) -> list[Phrase]:
-    """All of them must hold."""
+    """Return a phrase for each of the rule's conditions. The rule matches only if all of them hold."""
     patterns = {"the title": rule.title, "the title or summary": rule.title_or_summary, "the title or text": rule.text}
     patterns["no part of the title"] = rule.except_title if isinstance(rule, CandidateRule) else ""
     phrases = [
@@ -35,7 +35,7 @@ def conditions_in_words(rule: Conditions) -> list[Phrase]:
 
 
 def _shortened(start: str, words: Sequence[str]) -> Phrase:
-    """A long list is mostly forms of a few words, so the shortest forms tell most about it."""
+    """Cut a long list down to the words that contain no other, since it is mostly inflections of a few words."""
     shown = list(words)
     if len(words) > _SHOWN:
         first = words[: _SHOWN * _SHOWN]

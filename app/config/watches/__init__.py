@@ -1,1 +1,1 @@
-"""Looking after watches and their checkers."""
+"""Reading, editing and importing watches, and testing their checkers."""

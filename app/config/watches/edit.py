@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def editing(workspace: Workspace) -> Iterator["WatchEditor"]:
-    """The edits are saved together when the block ends. The settings are read afresh, under the lock."""
+    """Yield an editor, with the settings locked and freshly read. Its edits are saved when the block ends."""
     with workspace.locked("settings"):
         yield (watches := WatchEditor(workspace))
         watches.save()
@@ -44,7 +44,7 @@ class WatchEditor:
         self._file = TableEditor(workspace.settings, "watch")
 
     def sources(self) -> list[Source]:
-        """A watch that cannot be read is given by its id alone, so that it can still be removed."""
+        """Return the watches. An invalid one becomes a stub with only its id, so that it can still be removed."""
         return [self._source(table, name) for table, name in zip(self._file.tables(), self._ids(), strict=True)]
 
     def _source(self, table: Mapping[str, Any], name: str) -> Source:
@@ -54,7 +54,7 @@ class WatchEditor:
             return Source(id=name, title=name, kind="", url=WATCH_SCHEME, type="watch")
 
     def check_edit(self, changed: Mapping[str, Source | None]) -> None:
-        """Refuse to change these feeds or watches, or to remove those that are None, if something names them."""
+        """Refuse changes that would break a view, route or rule. `changed` maps ids to new sources; None removes."""
         sources = [*self._feeds, *self.sources()]
         with suppress(UsageError):
             sources += read_catalog(self._workspace.pins, self._settings.openrouter)
@@ -66,15 +66,18 @@ class WatchEditor:
         return name in self._feed_ids or name in self._ids()
 
     def with_free_id(self, table: Mapping[str, Any], former: Mapping[str, str]) -> dict[str, Any]:
-        """`former` has the address of each id in the log. Another source under that id would inherit its history."""
+        """Return the table with an id that is free.
+
+        `former` maps each id in the log to its URL. A different source under such an id would inherit its history.
+        """
         address = watch_source(table, self._workspace.checkers, self._rules.kinds).url
         taken = {*self._feed_ids, *self._ids(), *(name for name, url in former.items() if url != address)}
         return {**table, "id": IdAllocator(taken).free(table["id"], "")}
 
     def add(self, table: Mapping[str, Any], *, keep_variants: bool = False) -> tuple[Source, bool]:
-        """Returns the watch, and False if one with the same identity was there already. Raises WatchError.
+        """Add a watch. Return it and True, or the existing watch with the same identity and False. Raises WatchError.
 
-        With `keep_variants`, a watch that has other filters or options is no duplicate.
+        With `keep_variants`, a watch with different filters or options is not a duplicate.
         """
         name = key_name(str(table.get("type", "")))
         source = watch_source({"id": "new", **table}, self._workspace.checkers, self._rules.kinds)
@@ -111,7 +114,7 @@ class WatchEditor:
         self._file.remove(ids.index(name))
 
     def set(self, name: str, key: str, value: str) -> None:
-        """Give a watch's `title` or `in_folder` this value. Raises ValueError."""
+        """Set a watch's `title` or `in_folder`. Raises ValueError if its checker reads that key."""
         table = self._file.tables()[number := self._ids().index(name)]
         found = registry.watch_type(self._workspace.checkers, key_name(_values(table, ["type"])[0]))
         manifest = found.manifest if found else None

@@ -1,4 +1,4 @@
-"""Existing `watch.json` files, as `[[watch]]` tables that keep their watermarks."""
+"""Converting `watch.json` files to `[[watch]]` tables that keep their watermarks."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ class ImportedWatch(NamedTuple):
 
 
 def read_watch_files(paths: Sequence[Path]) -> list[ImportedWatch]:
-    """The oldest watermark first: of two entries that are one watch, that one has seen less."""
+    """Return the entries, oldest watermark first. Of duplicates the first is kept, so that nothing is skipped."""
 
     def watermark(found: ImportedWatch) -> int:
         with suppress(ValueError):
@@ -64,7 +64,7 @@ def _read(path: Path) -> Iterator[ImportedWatch]:
 
 
 def as_table(found: ImportedWatch, folder: Path, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """`settings` has, by type, the keys that the other tool kept elsewhere."""
+    """Convert an entry to a `[[watch]]` table. `settings` has, by type, extra keys that `watch.json` does not hold."""
     entry = {key: value for key, value in found.entry.items() if value is not None}
     kind = registry.watch_type(folder, name := str(entry.get("type", "")))
     own_id = entry.pop("id", None)

@@ -1,4 +1,4 @@
-"""A `[[watch]]` table of `watchline.toml`, as a source."""
+"""Validating a `[[watch]]` table of `watchline.toml`, and turning it into a source."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -75,7 +75,7 @@ class _CommonKeys(BaseModel, frozen=True, coerce_numbers_to_str=True):
     @field_validator("credential")
     @classmethod
     def _are_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        # Capitals only: most tokens would otherwise pass for a name, and be quoted in "is not set".
+        # Allow only capitals. Otherwise most tokens would pass for a name, and be printed in the "is not set" error.
         if not all(re.fullmatch("[A-Z_][A-Z0-9_]*", name) or SECRET_NAME.fullmatch(name) for name in names):
             raise ValueError('keep the secret out of this file: name an environment variable, such as "GITHUB_TOKEN"')
         return tuple(name.strip("${}") for name in names)
@@ -83,7 +83,7 @@ class _CommonKeys(BaseModel, frozen=True, coerce_numbers_to_str=True):
 
 COMMON_KEYS = tuple(_CommonKeys.model_fields)
 PASSED_ID = "checker_id"
-"""What a user's checker is given as `id`, where that cannot be the watch's."""
+"""The key whose value a user's checker receives as `id`, when that must differ from the watch's id."""
 
 
 def vet(source: Source) -> None:
@@ -167,7 +167,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
         f"{key}={_shown(own[key])}" for key in found.manifest.identity if own.get(key) not in (None, "")
     )
     if is_plugin:
-        # It must be the same while the package is missing, when nothing says which options are secrets.
+        # Hash all the options: the identity must not change if the package, which marks the secret ones, is missing.
         identity = f"options={sha256(_shown(fields).encode()).hexdigest()[:12]}"
     watch = Watch(
         type=name,
@@ -200,7 +200,7 @@ def watch_source(table: Mapping[str, Any], folder: Path, kinds: Collection[str])
 
 
 def _plugin_options(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
-    """A plug-in that is missing or broken is no mistake in the settings: its checks fail, and the others go on."""
+    """Return a plug-in's options. A missing or broken plug-in is not an error here: only its own checks fail."""
     options = {key: value for key, value in table.items() if key not in COMMON_KEYS}
     try:
         with suppress(installed.UnusableError):
@@ -211,7 +211,7 @@ def _plugin_options(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _logins(options: WebFields) -> tuple[tuple[tuple[str, str], ...], str]:
-    """The address and the logins are held to a feed's rules."""
+    """Return the auth headers and the basic auth. They and the URL are validated as a feed's are."""
     key = "url"
     try:
         if is_web(options.url):

@@ -52,7 +52,7 @@ class CheckerTrial:
     def _advances(
         self, example: Mapping[str, Any], first: int, run: _CheckerRun
     ) -> tuple[Literal["ok", "failed", "not run"], str]:
-        """Each answer's watermark is given back to the checker, as the next check would."""
+        """Test that the watermark advances, by passing each answer's watermark back to the checker as a check would."""
         since, seen = first, set[tuple[str, str]]()
         for _ in range(_ROUNDS):
             if not (answer := run.answer):

@@ -1,4 +1,4 @@
-"""The options of a private feed. They hold the names of secrets, so no error quotes one: it may hold a value."""
+"""The login options of a private feed. Errors never quote a value, in case a secret was typed in place of its name."""
 
 import re
 
@@ -6,12 +6,12 @@ from watchline.text.links import is_web
 from watchline.text.masking import SECRET_NAME
 
 _HEADER = re.compile(r"([A-Za-z0-9][A-Za-z0-9_.-]*) *: *([ -~]+)")
-# These decide where a request goes, and how its reply is read.
+# These headers decide where a request goes, and how its reply is read.
 _RESERVED = re.compile(r"host|connection|upgrade|range|te|(?:content|transfer|proxy|if)-.*|accept-encoding", re.I)
 
 
 def read_auth(url: str, header_lines: list[str], basic_auth: str | None) -> tuple[tuple[tuple[str, str], ...], str]:
-    """The headers and the login, as written."""
+    """Validate and return the headers and the basic auth, with each `${NAME}` unexpanded."""
     if not header_lines and basic_auth is None:
         return (), ""
     headers = tuple(map(_header, header_lines))

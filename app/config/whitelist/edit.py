@@ -1,4 +1,4 @@
-"""Editing whitelist lines. All other bytes stay, and each result is read back before it is given out."""
+"""Editing whitelist lines. No other byte is changed, and each result is parsed again before it is returned."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -52,7 +52,7 @@ class Whitelist:
         self.watched = {feed_key(one.source.url): one.source.id for one in self.listed}
         self._encoding = encoding_of(data)
         saved = data.decode(self._encoding)
-        # What must stay first and last: a byte-order mark, and the end-of-file mark of DOS.
+        # A byte-order mark must stay first, and a DOS end-of-file mark last.
         self._first, self._last = saved[: saved.startswith("\ufeff")], "\x1a" * saved.endswith("\x1a")
         self._lines: list[str] = _LINE.findall(saved.removeprefix(self._first).removesuffix(self._last))
         self._newline = found[0] if (found := LINE_END.search(saved)) else "\n"
@@ -86,11 +86,11 @@ class Whitelist:
 
     def removing(self, ids: Collection[str]) -> bytes:
         data = self._without(ids)
-        # A blank file is taken for one that is still being written.
+        # Leave a heading, because a blank file is taken for an interrupted write.
         return data if text_of(self._path, data).strip() else self._checked([EMPTY.decode().strip(), self._newline], [])
 
     def renaming(self, source_id: str, title: str) -> bytes:
-        """Raises ValueError. An id that came from the old title is written out."""
+        """Return the file with a new title. An id derived from the old title is made explicit. Raises ValueError."""
         entry, lines = self._entry(source_id), list(self._lines)
         self.rejected.check(title)
         keeps_id = "id" in entry.fields or slug(title) == source_id
@@ -99,7 +99,7 @@ class Whitelist:
         return self._checked(lines, self._changed([source_id], title=title))
 
     def setting(self, changes: Mapping[str, Mapping[str, str]]) -> bytes:
-        """Give sources, by id, these options. `url` is one of them."""
+        """Return the file with options set. `changes` maps source ids to options, which may include `url`."""
         lines, expected = list(self._lines), {one.source.id: one.source for one in self.listed}
         divider = " · " if "·".encode(self._encoding, "ignore") else ", "
         for source_id, options in changes.items():
@@ -107,7 +107,7 @@ class Whitelist:
             line = lines[entry.number - 1]
             try:
                 for key, value in options.items():
-                    # A bar would end a table's cell.
+                    # A `|` would end a table's cell.
                     written = encodable(value.replace("|", "%7C"), self._encoding) if key == "url" else value
                     line = with_option(line, key, written, self._kinds, divider)
                 line.encode(self._encoding)
@@ -119,7 +119,7 @@ class Whitelist:
         return self._checked(lines, list(expected.values()))
 
     def filing(self, source_ids: Collection[str], folders: Sequence[str]) -> bytes:
-        """Raises ValueError. The lines move as they are, to the end of that heading's section."""
+        """Return the file with these entries' lines moved to the end of the folder's section. Raises ValueError."""
         entries = [self._entry(source_id) for source_id in source_ids]
         self.check_folders(folders)
         folder = _folder_under(heading := self._heading(folders))
@@ -150,7 +150,7 @@ class Whitelist:
         return self._checked(kept, [one.source for one in self.listed if one.number not in numbers])
 
     def _heading(self, folders: Sequence[str]) -> str:
-        """The heading for these folders. It is empty if it would change the list, as `Rejected kinds` would."""
+        """Return the heading for these folders, or "" if it would have another meaning, as `Rejected kinds` has."""
         names = filter(None, (words(name, _FOLDER_CHARS) for name in folders))
         heading = escaped(BETWEEN_FOLDERS.join(names), self._encoding)
         line = f"## {heading}"
@@ -162,7 +162,7 @@ class Whitelist:
         headed = {self._heading(folders): end for folders, end in ends.items()} | {"": ends.get((), 0)}
         entries = {one.number for one in self.listed if not one.line.lstrip().startswith("|")}
         blocks: dict[int, list[str]] = {}
-        # Headings that exist already go first: the last section ends where the new ones start.
+        # Fill existing sections first, because the last one ends at the line where new headings are added.
         for heading in sorted(filter(sections.get, sections), key=lambda heading: heading not in headed):
             place = self._place(headed.get(heading, len(self._visible)))
             if heading not in headed:
@@ -179,11 +179,11 @@ class Whitelist:
         return lines
 
     def _place(self, end: int) -> int:
-        """The number of the line to follow, in a section that ends with this one."""
+        """Return the number of the line to insert after, in the section whose last line is `end`."""
         place = end
         while place and (_RULE.fullmatch(self._lines[place - 1]) or place in self._commented):
             place -= 1
-        # Dashes right under words are the underline of a heading, and no rule.
+        # Dashes directly under text underline a heading. They are not a horizontal rule, so insert below them.
         return place + (0 < place < end and place not in self._commented and bool(self._visible[place].strip()))
 
     def _checked(self, lines: list[str], expected: list[Source]) -> bytes:

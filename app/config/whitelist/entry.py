@@ -1,4 +1,4 @@
-"""Writing a whitelist line from untrusted text, such that the text cannot add an option or an entry. Pure."""
+"""Writing a whitelist line from untrusted text, so that the text cannot inject an option or an entry. No I/O."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ class NewFeed:
     homepage: str = ""
     kind: str = DEFAULT_KIND
     id: str = ""
-    """Used if it is free."""
+    """The preferred id, used if it is free."""
     options: tuple[tuple[str, str], ...] = ()
     rationale: str = ""
     folders: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class NewFeed:
 class IdAllocator:
     listed: set[str] = field(default_factory=set)
     former: Mapping[str, str] = field(default_factory=dict)
-    """Each id in the log, and its address. Another feed under that id would inherit its history."""
+    """Maps each id in the log to its URL. A different feed under such an id would inherit its history."""
 
     def free(self, wish: str, url: str) -> str:
         def is_free(name: str) -> bool:
@@ -57,7 +57,7 @@ class IdAllocator:
 
 
 def web_address(written: str) -> str:
-    """The address with `feed:` turned into `http:`, and with whatever could hide or end a code span quoted."""
+    """Turn `feed:` into `http:`, and percent-encode each character that could hide or end a Markdown code span."""
     url = re.sub(r"(?i)^feed:(?://)?(?=https?:)", "", written.strip())
     url = re.sub(r"(?i)^(?:feed|itpc|pcast)://", "http://", url)
     return "".join(
@@ -66,7 +66,7 @@ def web_address(written: str) -> str:
 
 
 def foreign_address(written: str) -> str:
-    """An address from an OPML file or a page, whose author must reach neither this disk nor the environment."""
+    """Validate a URL from an OPML file or a page. Its author must not reach local files or environment variables."""
     if not is_web(url := web_address(written.strip()[: _URL_CHARS + 100])):
         raise ValueError("its address does not start with http:// or https://")
     if "${" in url:
@@ -77,7 +77,7 @@ def foreign_address(written: str) -> str:
 
 
 def feed_key(url: str) -> str:
-    """Equal for spellings of an address that all but always serve one feed."""
+    """Return a key that is equal for spellings of a URL that almost always serve the same feed."""
     parts = re.match(r"(?i)https?://([^/?#]*@)?(?:www\.)?([^/?#]*?)(?::80|:443)?(?![^/?#])([^?#]*)([^#]*)", url)
     if not parts:
         return url
@@ -90,7 +90,7 @@ def same_feed(one: str, other: str) -> bool:
 
 
 def escaped(text: str, encoding: str) -> str:
-    """Markdown that reads back as this text, and starts no link, comment or reference."""
+    """Return Markdown that reads back as this text, and starts no link, comment or character reference."""
     markdown = re.sub(r"(\] ?(?=\()|<(?=!)|&(?=#))", r"\1\\", markdown_title(text))
     return markdown.encode(encoding, "xmlcharrefreplace").decode(encoding)
 
@@ -100,12 +100,12 @@ def words(text: str, limit: int) -> str:
 
 
 def entry_for(wanted: NewFeed, ids: IdAllocator, kinds: Collection[str], encoding: str) -> tuple[str, Source]:
-    """The line and the source that it reads as, or a `ValueError` that says why there can be none."""
+    """Return the whitelist line for a feed, and the source that it parses to. Raises ValueError with the reason."""
     if (kind := kind_named(wanted.kind)) not in kinds:
         raise ValueError(f'its kind "{words(kind, 40)}" is unknown; give --kind, and {suggest("", kinds)}')
     url = encodable(checked_url(wanted.url), encoding)
     host = urlsplit(SECRET_NAME.sub("1", url)).netloc.rpartition("@")[2]
-    scrub = Secrets(url).scrub  # A reader that knows no title for a feed gives it its address for one.
+    scrub = Secrets(url).scrub  # Feed readers use the URL, secrets and all, as the title of an untitled feed.
     homepage = _homepage(wanted.homepage) or _homepage(f"{url.partition('/')[0]}//{host}/")
     if not homepage:
         raise ValueError("its address has no valid host")

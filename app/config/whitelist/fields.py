@@ -1,4 +1,4 @@
-"""The fields on an entry's line, wherever they stand. An option is read or is an error, never dropped."""
+"""Parsing the fields on an entry's line. An option is either read or reported as an error, never dropped."""
 
 import re
 from collections.abc import Iterator
@@ -37,8 +37,8 @@ _FIELD = re.compile(
     re.I | re.X,
 )
 _PLAIN_FIELD = re.compile(rf"[ —·|-]*+`({'|'.join(OPTIONS)}):([^`]*+)`")
-"""A field as Watchline writes it. Most lines have no other kind, and this pattern is far quicker."""
-# With no backticks to end it, these values go on past a space.
+"""A field as Watchline writes it. Most lines have no other kind, and this pattern is far quicker than `_FIELD`."""
+# When written without backticks, the values of these options may continue past a space.
 _MORE = {
     "redirect-host": re.compile(r"(?:(?:\s*,\s*|\s+)(?:https?://)?[\w-]+(?:\.[\w-]{2,})+(?::\d+)?/?)*"),
     "min-delay-ms": re.compile(r"(?:\s\d{3}\b)*(?:\s(?:ms|s|secs?|seconds?|minutes?)\b)?"),
@@ -73,9 +73,9 @@ _NEXT_ENTRY = re.compile(
 
 
 def read_fields(rest: str) -> dict[str, str]:
-    """`rest` is what follows the title. A code span inside the emphasised rationale is only prose.
+    """Parse the options in `rest`, the text after the title. A code span in the emphasised rationale is only prose.
 
-    An option that may be repeated has a line for each value.
+    The values of a repeated option are joined with newlines.
     """
     if _NEXT_ENTRY.search(rest):
         raise ValueError("there are two entries on this line; give each its own")
@@ -90,7 +90,7 @@ def read_fields(rest: str) -> dict[str, str]:
 
 
 def rationale_in(rest: str) -> str:
-    """The first emphasised words that are not an option, as written."""
+    """Return the rationale, as written: the first emphasised text that is not an option."""
     position = 0
     while token := _TOKEN.match(rest, position):
         if token["emphasis"] and not _OPTION_IN_EMPHASIS.match(token[0]):
@@ -139,7 +139,7 @@ def _scan(rest: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_meant(field: re.Match[str], in_prose: bool) -> bool:
-    """An unknown key is a mistake to report where a field would stand, and elsewhere is prose."""
+    """Whether the match is meant as a field. An unknown key counts only where a field would stand, not amid prose."""
     if _is_like_an_option(_key(field)):
         return not _is_a_verb(field)
     stands_alone = _DIVIDER_BEFORE.search(field.string, 0, field.start()) and _DIVIDER_AFTER.match(
@@ -149,13 +149,13 @@ def _is_meant(field: re.Match[str], in_prose: bool) -> bool:
 
 
 def _is_a_verb(field: re.Match[str]) -> bool:
-    """Whether this is the word in prose, as in "ignore: the ads". An option has backticks, or a value such as `.ad`."""
+    """Whether "ignore" is prose here, as in "ignore: the ads". The option has backticks, or a value such as `.ad`."""
     is_the_word = (field["bare_key"] or "").lower().startswith("ignor")
     return is_the_word and not _SELECTOR_OR_PATTERN.match(field["bare_value"])
 
 
 def _is_like_an_option(key: str) -> bool:
-    # Short names are too like ordinary words to be guessed at.
+    # Short keys are too close to ordinary words to be treated as misspelt options.
     return key in OPTIONS or (len(key) > 6 and bool(get_close_matches(key, OPTIONS, cutoff=0.72)))
 
 

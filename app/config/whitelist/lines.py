@@ -89,7 +89,7 @@ def _is_only_options(line: str) -> bool:
 
 
 def _without_comments(text: str) -> tuple[str, dict[int, str]]:
-    """Lines keep their numbers. A problem counts only if reading gets as far as its line."""
+    """Blank the comments, keeping line numbers. Also return problems by line, to raise only if reading gets there."""
     problems: dict[int, str] = {}
 
     def blank(comment: re.Match[str]) -> str:
@@ -110,7 +110,7 @@ def _without_comments(text: str) -> tuple[str, dict[int, str]]:
 
 
 def _is_stray(comment: re.Match[str]) -> bool:
-    """A comment that is meant to hide entries takes whole lines, and has one opening mark."""
+    """Whether the comment seems to hide entries by accident. A deliberate one takes whole lines, and has one `<!--`."""
     inside, text = comment["inside"], comment.string
     if not any(_LOOKS_LIKE_ENTRY.match(line) or any(options_in(line)) for line in inside.split("\n")):
         return False

@@ -1,4 +1,4 @@
-"""Setting an option on an entry's line, in whichever of its forms the line is written. Pure."""
+"""Setting an option on an entry's line, in whichever form the line is written. No I/O."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -13,9 +13,9 @@ _OPENING, _CLOSING = " \t`<\"'", " \t`>\"'"
 
 
 def with_option(line: str, key: str, value: str, kinds: Collection[str], divider: str) -> str:
-    """The line with only this option changed, or a ValueError. A `redirect-host` is added to those that it has.
+    """Return the line with only this option changed, or raise ValueError. A `redirect-host` is added, not replaced.
 
-    A comment or the rationale may look like a field, so each likely edit is read back until one is right.
+    A comment or the rationale may look like a field, so each possible edit is parsed again until one is right.
     """
     if "`" in value or not value.isprintable():
         raise ValueError(f"its {key} holds a character that the whitelist cannot")
@@ -43,7 +43,7 @@ def _fields(line: str, key: str) -> Iterator[re.Match[str]]:
 
 
 def _additions(line: str, field: str) -> Iterator[str]:
-    """Beside the address, and so in its cell if the line is a table's row."""
+    """Yield the line with the field added after the URL, which keeps it in the URL's cell in a table row."""
     for url in _fields(line, "url"):
         yield line[: url.end()] + field + line[url.end() :]
 

@@ -1,4 +1,4 @@
-"""The whitelist: a Markdown file in which each line that looks like an entry is a source or an error."""
+"""Parsing the whitelist, a Markdown file. Each line that looks like an entry gives a source or an error."""
 
 import logging
 import re
@@ -61,7 +61,7 @@ class WhitelistEntry:
 
 def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
     listed = parse_whitelist(path, read_text(path), kinds)
-    # What may be a podcast's public id is warned of once, by `sources add`, and not at every run.
+    # A token that may be a podcast's public id gets one warning, from `sources add`, and not one at every run.
     warn_of_passwords(path, (one for one in listed if _has_private_token(one.source)))
     return [one.source for one in listed]
 
@@ -79,7 +79,7 @@ def parse_whitelist(path: Path, text: str, kinds: Collection[str]) -> list[White
         if source.id in listed:
             problem = f'the id "{source.id}" is taken by line {listed[source.id].number}'
             raise FileError(path, number, f"{problem}; change a title, or add `id: another-name`")
-        # Each source would keep its own set of its fields' names, which is half of its memory.
+        # Share one set of field names among all the sources. A set for each would double their memory.
         object.__setattr__(source, "__pydantic_fields_set__", fields := fields or source.model_fields_set)
         listed[source.id] = WhitelistEntry(number, line, source)
     return list(listed.values())
@@ -167,7 +167,7 @@ def read_line(line: str, kinds: Collection[str], folder: str = "") -> Source:
 
 
 def retitled(line: str, title: str, source_id: str = "") -> str:
-    """The line with this Markdown for its title, and with an `id` field if one is given."""
+    """Return the line with a new title, given as Markdown, and with an `id` field if `source_id` is given."""
     if not (head := _HEAD.match(line)):
         raise ValueError("a comment stands in the way of its title; rename it in the whitelist")
     rest = line[head.end() :]
@@ -207,7 +207,7 @@ def _tier(written: str) -> int:
 
 
 def unescaped(markdown: str) -> str:
-    """A numeric reference is how a file in a narrow encoding holds any other character."""
+    """Undo Markdown escapes, and the numeric references that stand for characters outside the file's encoding."""
     text = _ESCAPE.sub(lambda found: found[1] or unescape(found[0]), markdown)
     return composed(" ".join(text.split()))
 
@@ -220,11 +220,11 @@ def checked_url(written: str) -> str:
             usable = bool(parts.hostname) and parts.port != 0 and not re.search(r"\s", url)
             # In "https://me:12/34@host", the user would be taken for the host and sent the rest.
             usable = usable and (shown == url or parts.hostname == urlsplit(SECRET_NAME.sub("1", shown)).hostname)
-            urlsplit(shown)  # A source has a host before a secret is filled in: "[::${NAME}]" has none.
+            urlsplit(shown)  # Raises if the URL has no valid host until a secret is filled in, as in "[::${NAME}]".
         except ValueError:
             usable = False
         if not usable:
-            # Not quoted: a password with a stray / or # in it is one way to get here, and escapes masking.
+            # The URL is not quoted: it may have a password with a stray / or #, which masking would miss.
             raise ValueError(
                 "the url is not a valid address; check its host and port, and write a space as %20, "
                 "an @ after the host as %40, and the /, ? or # of a password as %2F, %3F or %23"
@@ -232,7 +232,7 @@ def checked_url(written: str) -> str:
         if "${" in SECRET_NAME.sub("", url):
             raise ValueError("a secret in the url is not written as ${NAME}; use letters, digits and _ in the name")
     elif _NO_PATH.match(url):
-        # Not quoted either: nothing says where a password in it would end.
+        # This URL is not quoted either, since there is no telling where a password in it ends.
         raise ValueError("the url is not usable; start it with https://, http://, file: or ./")
     return url
 

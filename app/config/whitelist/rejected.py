@@ -1,4 +1,4 @@
-"""The sources that a whitelist rules out under its own `## Rejected kinds`. Pure."""
+"""The sources that a whitelist forbids in its `## Rejected kinds` section. No I/O."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _WEB = re.compile(r"(?i)https?://(?:[^/?#]*@)?([^/?#:]*)[^/?#]*([^#]*)")
 
 
 class RejectedSources:
-    """Only a list of nothing but names counts. Prose may name a host for any reason, even to say that it is back."""
+    """Only lines that have nothing but names count. Prose may name a host for any reason, even to allow it again."""
 
     def __init__(self, whitelist: str) -> None:
         names = [name for before, line in pairwise(["", *rejected_lines(whitelist)]) for name in _names(line, before)]
@@ -41,7 +41,7 @@ class RejectedSources:
 
 
 def _names(line: str, before: str) -> list[re.Match[str]]:
-    """The names on a bullet, or on a line that a colon introduces. There are none if it has any other word."""
+    """Return the names on a bullet, or on the line after a colon. Return none if the line has any other word."""
     position = start.end() if (start := _START.match(line)) else 0
     if not (line[:position].strip("> \t") or before.rstrip().endswith(":")):
         return []
