@@ -1,4 +1,4 @@
-"""What an operator asks of the log and of Redis. Each answer is plain data, for a table or for JSON."""
+"""Operators' queries of the log and of Redis. Each returns plain data, for a table or for JSON."""
 
 from typing import Any
 

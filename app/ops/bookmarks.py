@@ -1,4 +1,4 @@
-"""A bookmark is a position with its line's hash, since after a restore another event may stand at that position."""
+"""Bookmarks: a log position and its line's hash. The hash detects a restore that put another event at that position."""
 
 import re
 from collections.abc import Callable
@@ -18,14 +18,14 @@ def bookmark(position: int, line: bytes) -> str:
 
 
 def bookmark_at(state: ReadModel, position: int, as_shown: Callable[[bytes], bytes] = bytes) -> str:
-    """The hash is of the line as its reader is shown it. One of more would confirm a guess at what is masked."""
+    """Hash the line as the reader is shown it. A hash of the unmasked line could confirm a guess at a secret."""
     line = state.log.line_at(position)
-    state.log.confirm()  # Or a line that a restore has just put there would pass for one that was read.
+    state.log.confirm()  # Otherwise a line that a restore has just put there could pass for one that was read.
     return bookmark(position, as_shown(line))
 
 
 def position_of(state: ReadModel, after: int | str, as_shown: Callable[[bytes], bytes] = bytes) -> int:
-    """It also takes a bare position."""
+    """Return the position of a bookmark or a bare number. Raises RewoundError if the log no longer has that line."""
     if not (found := re.fullmatch(r"([0-9]{1,15})(:[0-9a-f]+)?", str(after).strip())):
         raise UsageError("after: give the bookmark from your last call, or 0 for the beginning")
     position = int(found[1])

@@ -1,4 +1,4 @@
-"""The classes that people corrected, as cases to try the rules on."""
+"""Testing rules against the classes that people corrected."""
 
 import time
 from typing import NamedTuple
@@ -18,15 +18,14 @@ from watchline.text.masking import masked
 class Corrections(NamedTuple):
     total: int
     tried: list[Row]
-    """The newest items first. `outcome` is `right` or `wrong`, or where the two sets of rules differ in that,
-    `mended` or `broken`."""
+    """Newest first. `outcome` is `right` or `wrong` if both sets of rules are, and otherwise `mended` or `broken`."""
 
 
 _OUTCOMES = {(True, True): "right", (False, False): "wrong", (False, True): "mended", (True, False): "broken"}
 
 
 def try_corrections(state: ReadModel, current: Rules, changed: Rules, most: int, seconds: float) -> Corrections:
-    """What each set of rules says of the corrected items, until `most` were tried or `seconds` have passed."""
+    """Classify the corrected items with both sets of rules, until `most` were tried or `seconds` have passed."""
     deadline, rows = time.monotonic() + seconds, []
     by_class = state.inbox.views("", times.stamp(times.now())).corrections
     positions = union(by_class.values())

@@ -1,4 +1,4 @@
-"""The one place that says "covered". Every command, page, report, review and exit code asks it."""
+"""Deciding whether a source is covered. Every command, page, report, review and exit code relies on this module."""
 
 from collections.abc import Mapping, Sequence
 
@@ -21,28 +21,28 @@ _NAMED_AT_MOST = 20
 def not_covered(
     state: ReadModel, rows: Sequence[Row], since: str = "", until: str = "", *, or_found: bool = True
 ) -> dict[str, list[str]]:
-    """The sources that are not covered in this time, with the reasons. The rest are covered up to their last check.
+    """Return the sources that are not covered in this period, with the reasons. The rest are, up to their last check.
 
-    `rows` are from `source_row`. Failures and pauses that the next check caught up on leave nothing out. With
-    `or_found`, an earlier gap counts if it was found in this time, or no digest might ever tell of it.
+    `rows` are from `source_row`. A failure or pause does not count if the next check caught up. With `or_found`, an
+    earlier gap counts if it was found in this period, since otherwise no digest might ever report it.
     """
     now = times.stamp(times.now())
     until = min(until or now, now)
     found = {row["id"]: _shortfalls(row, until) for row in rows}
-    # A hole that is dated in the future was at some time before now.
+    # A hole that is dated in the future really happened before now, so a period that ends now has no upper bound.
     for name, hole in sorted(
         state.holes.missed(list(found), since, until if until < now else "9999", or_found=or_found)
     ):
         found[name].append(GAP if hole == "gap" else SKIPPED)
-    # A lost line may have been any source's item, and its cursor has moved on. Only a repair works out whose.
+    # A lost line may have been an item of any source, whose cursor has moved on. Only a repair can tell which.
     for reasons in found.values() if state.log.damage() else ():
         reasons.append(DAMAGED_LOG)
-    # Lists of these are cut short, and a pause that someone chose must not crowd out a failure.
+    # Paused sources go last: lists of sources are truncated, and a deliberate pause must not crowd out a failure.
     return {name: found[name] for name in sorted(found, key=lambda name: PAUSED in found[name]) if found[name]}
 
 
 def only_pushed(left_out: Mapping[str, list[str]]) -> set[str]:
-    """Those to name with no warning. They are never covered, and a warning that is always shown hides the real ones."""
+    """Return the push sources to list with no warning. They are never covered, so it would drown real warnings."""
     return {name for name, reasons in left_out.items() if reasons == [PUSHED]}
 
 
@@ -63,7 +63,7 @@ def _shortfalls(row: Row, until: str) -> list[str]:
 
 
 def coverage_of(state: ReadModel, row: Row, since: str = "", until: str = "", *, limit: int = -1) -> Row:
-    """The verdict, and the spans that show it. Past `limit` holes, the earlier time is `unread`, never `covered`."""
+    """Return whether a source is covered, and its spans. The time before the latest `limit` holes is `unread`."""
     now = times.stamp(times.now())
     reasons = not_covered(state, [row], since, until, or_found=False).get(row["id"], [])
     until, holes, found = until or now, state.holes.since(row["id"], since, limit), []
@@ -105,6 +105,6 @@ def with_holes(coverages: Sequence[Row]) -> list[Row]:
 
 
 def named(left_out: Mapping[str, Sequence[str]]) -> str:
-    """Such as `a (failing), b (possible gap)`."""
+    """Format the sources and their reasons, as in `a (failing), b (possible gap)`."""
     names = [f"{name} ({', '.join(reasons)})" for name, reasons in left_out.items()]
     return first_few(names, _NAMED_AT_MOST)

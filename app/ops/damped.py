@@ -15,7 +15,7 @@ from watchline.text.masking import masked
 def held_back(
     state: ReadModel, source_id: str | None, report: str | None, count: int, before: int | None = None
 ) -> Row:
-    """A page of the damped changes, newest first. It ends with a whole event, so it may exceed `count`."""
+    """Return a page of the damped changes, newest first. An event is never split, so a page may exceed `count`."""
     first, last = 1, state.log.position
     if report is not None:
         if not (published := find_report(state, report)):

@@ -1,4 +1,4 @@
-"""Where each route stands with an event."""
+"""The delivery status of an event on each route."""
 
 from watchline.app.ops import Row
 from watchline.events.routing import route_consumer

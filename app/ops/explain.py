@@ -1,4 +1,4 @@
-"""Why an item is where it is: its versions, and all that followed from each."""
+"""The data for `explain`: an item's versions, and how each was classified, reported and delivered."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -83,7 +83,7 @@ def _candidate(state: ReadModel, key: str) -> Row | None:
 
 
 def _version(state: ReadModel, version: Version, before: Version | None, surfaced: Sequence[Event[ItemSeen]]) -> Row:
-    """A version whose words have settled is compared with the one that was last surfaced."""
+    """Describe one version. If a restless edit has settled, the diff is against the last surfaced version."""
     item, results = version.item, state.work.results(version.position)
     diff = diff_of(before.item, item) if before else None
     if settled := bool(before and before.reason == "restless" and version.label == "edited" and diff is None):
@@ -126,7 +126,7 @@ def _version(state: ReadModel, version: Version, before: Version | None, surface
 
 
 def _routed(state: ReadModel, position: int) -> Iterator[Row]:
-    """Where the item with this classification went in a digest, and where it was held back."""
+    """Yield the digest deliveries of the item classified at this position, and the routes it was held back from."""
     for route in state.routing.last_digests():
         if digest := state.routing.digest_with(route, position):
             yield from (one | {"digest": True} for one in deliveries_of(state, digest) if one["route"] == route)
@@ -142,7 +142,7 @@ def _routed(state: ReadModel, position: int) -> Iterator[Row]:
 def explanation(
     state: ReadModel, watched: Watched, typed: str, source: str | None, limit: int, index: LookupIndex
 ) -> Row:
-    """The items that match. If none does, how well the sources that might have had it are covered."""
+    """Return the matching items. If there are none, return the coverage of the sources that might have had one."""
     if not (query := masked(typed.encode(errors="replace").decode().strip())):
         raise UsageError("give a link, an id or some words of a title")
     rows = watched.rows(state, removed=True)

@@ -1,4 +1,4 @@
-"""How each source stands, and whether anything needs a person."""
+"""The status of each source, and the problems that need a person's attention."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _GAPS_AT_MOST = 5000
 
 
 class Watched:
-    """The sources and the schedule in force. If the configuration cannot be read, the log's sources are used."""
+    """The current sources and schedule. If the configuration cannot be read, the log's sources are used."""
 
     def __init__(
         self, workspace: Workspace, config: Configuration | None = None, *, may_be_empty: bool = False
@@ -179,7 +179,7 @@ def _queues(store: Store, streams: "Streams | None", longest_lag: int) -> Row:
 
 
 def consumer_problems(state: ReadModel) -> Iterator[str]:
-    """Work that has waited too long for a consumer, given that `serve` is up."""
+    """Yield a problem for each consumer whose work has waited over five minutes. Call it only while `serve` is up."""
     pending = state.work.pending_counts()
     long_ago, now = (times.stamp(times.now() - timedelta(minutes=minutes)) for minutes in (5, 0))
     for name in state.work.consumers_behind():
@@ -212,7 +212,7 @@ def recent_troubles(state: ReadModel, watched: Watched, row: Row) -> list[Troubl
 
 
 def trouble_in(state: ReadModel, watched: Watched, rows: list[Row]) -> list[str]:
-    """In a few words, each reason why a list of what is new may lack something. Removed sources do not count."""
+    """Return a short phrase for each reason why a list of new items may be incomplete. Removed sources are ignored."""
     left_out = reasons_in_words(rows, recently_not_covered(state, [row for row in rows if row["state"] != "removed"]))
     counts = Counter(reason for reasons in left_out.values() for reason in reasons)
     found = [f"{counted(count, 'source is', 'sources are')} {name}" for name, count in counts.items() if name in UNWELL]

@@ -35,11 +35,11 @@ _NAMES: dict[type[Payload], tuple[tuple[type[Payload], ...], str]] = {
     ReportPublished: ((ReportPublished,), "report"),
     ActionUndone: ((Action,), "action of a person's"),
 }
-"""What the events that each type names must be. Other types may name any event."""
+"""For each event type, the types of the events that it may refer to. Types not listed may refer to any event."""
 
 
 def run_on_at(line: bytes) -> int:
-    """Where another tool's event begins, if it was appended to a line that had been cut short. Otherwise 0."""
+    """Return the offset of another tool's event that was appended to a truncated line, or 0 if there is none."""
     for start in (found.start() for found in re.finditer(rb'(?!^)\{ ?"type" ?:', line)):
         with suppress(ContractError):
             if isinstance(event := decode(0, line[start:], custom=True), Event) and type(event.payload) is CustomEvent:
@@ -48,10 +48,10 @@ def run_on_at(line: bytes) -> int:
 
 
 class HistoryCheck:
-    """One instance is given every event of the log, in order."""
+    """A consistency check. One instance is given every event of the log, in order."""
 
     def problem(self, event: Event[Payload]) -> str | None:
-        """How this event contradicts those before it, if it does."""
+        """Return how this event contradicts earlier ones, or None."""
         raise NotImplementedError
 
 
@@ -119,13 +119,13 @@ class _ReportHistory(HistoryCheck):
 
 
 class LogVerifier:
-    """Its counts are of the log that `problems` was given."""
+    """Verifies a log. The counts are filled in by `problems`."""
 
     def __init__(self) -> None:
         self.lines = self.events = self.uncovered = 0
-        """`events` are Watchline's, apart from checksums. `uncovered` are those of them that have no checksum."""
+        """`events` counts Watchline's events, apart from checksums. `uncovered` counts those with no checksum."""
         self.torn: list[int] = []
-        """The lines whose writing was cut short, which is no problem."""
+        """The positions of the lines that a crash cut short. These are not problems."""
         self._kinds: list[type[Payload] | None] = [None]
         self._found: list[tuple[int, str]] = []
         self._run_on: set[int] = set()
@@ -134,7 +134,7 @@ class LogVerifier:
         self._checks = [_CoreHistory(), _ReportHistory(), *features]
 
     def problems(self, lines: Iterable[bytes]) -> Iterator[tuple[int, str]]:
-        """In the order of their positions."""
+        """Return the position and description of each problem, in order of position."""
         judged = audit(map(self._checked, lines))
         findings = findings_in(judged)
         blamed = {position for position, kind in findings if kind in (*PASSED_OVER, "marker")}
@@ -142,7 +142,7 @@ class LogVerifier:
             raise self._newer[position]
         self.torn = [at for at in judged.positions(Verdict.TORN) if at not in self._run_on]
         self.uncovered = sum(self._kinds[at] not in (None, CustomEvent) for at in judged.positions(Verdict.UNCOVERED))
-        # Lines that are as they were written only seem wrong after a damaged one. In a merge, they are the trouble.
+        # After a damaged line, intact lines only seem inconsistent, so skip them. After a merge, report them.
         is_damaged = findings and not any(one.is_merge for one in findings)
         damaged_from = findings[0].position if is_damaged else self.lines + 1
         excused = {*blamed, *self.torn}
@@ -167,7 +167,7 @@ class LogVerifier:
         elif event and not isinstance(event.payload, CustomEvent | LogChecksum):
             self.events += 1
             envelope = orjson.loads(line)
-            # Every check is always made, so that a line with a stray key still counts as a fact.
+            # Run every check, so that later lines are checked against this event even if it has a stray key.
             contradictions = [check.problem(event) for check in self._checks]
             contradiction = next(filter(None, contradictions), None) or self._misplaced(event, envelope["payload"])
             found = (_against_schemas(event.payload.type, envelope), contradiction)
@@ -175,7 +175,7 @@ class LogVerifier:
         return line
 
     def _misplaced(self, event: Event[Payload], body: dict[str, Any]) -> str | None:
-        """The first position in it that is not before it, or is not of the right kind of event."""
+        """Describe the first position in the event that is not an earlier one, or names the wrong type of event."""
         kind = type(event.payload)
         for role, named in positions_in(kind, body):
             if named >= event.position + (kind is RouteOpened):

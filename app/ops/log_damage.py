@@ -17,7 +17,7 @@ from watchline.system.files import write_file
 
 
 def remember(workspace: Workspace, problems: Sequence[tuple[int, str]]) -> None:
-    """Keep the first of the problems that `log verify` found, or that there is none, if the folder allows it."""
+    """Store the first problem that `log verify` found, or clear it if there is none. A write error is ignored."""
     with suppress(StorageError, OSError):
         if problems:
             position, problem = problems[0]
@@ -28,7 +28,7 @@ def remember(workspace: Workspace, problems: Sequence[tuple[int, str]]) -> None:
 
 
 def log_damage(workspace: Workspace, state: ReadModel) -> str | None:
-    """A sentence that names the line and the fix."""
+    """Return a sentence that names the damaged line and the fix, or None if no damage is known."""
     if found := state.log.damage():
         return found.in_words()
     if not (_path(workspace).exists() and workspace.has_log()):
@@ -46,5 +46,5 @@ def log_damage(workspace: Workspace, state: ReadModel) -> str | None:
 
 
 def _path(workspace: Workspace) -> Path:
-    """Beside the locks, which git ignores."""
+    """The file is kept beside the locks, which git ignores."""
     return workspace.lock("log").with_suffix(".damage")

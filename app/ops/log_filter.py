@@ -19,7 +19,7 @@ from watchline.text.headings import heading
 from watchline.text.masking import links_masked
 
 _BATCH = 2000
-"""Lines read from one snapshot."""
+"""How many lines are read from one snapshot."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class EventFilter:
 
 
 def event_of(position: int, line: bytes) -> Event | None:
-    """None for a line that is no event."""
+    """Parse a line of the log. Return None if it is not an event."""
     with suppress(orjson.JSONDecodeError):
         envelope = orjson.loads(line)
         if isinstance(envelope, dict) and isinstance(kind := envelope.get("type"), str):

@@ -1,4 +1,4 @@
-"""Finding the items that a link, an id or some words name, or else the sources that might have had them."""
+"""Finding items by link, id or title words, and the sources that might have had an item that is not found."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,18 +19,18 @@ from watchline.text.links import is_web, link_key
 from watchline.text.masking import masked, without_login
 
 INDEXED_FROM = 20_000
-"""A log of fewer lines is read in less time than an index is worth."""
+"""A log with fewer lines is quick enough to scan, so no lookup index is built for it."""
 
 _STABLE_ID = re.compile(r"(?:/items/)?([0-9]{1,18})")
 
 
 def find(state: ReadModel, typed: str, source_id: str | None) -> list[int]:
-    """The positions of the matching versions: by id or link, else by the whole title, else by a part of it."""
+    """Return the positions of the matching versions: by id or link, else by whole title, else by part of a title."""
     return _find(state, _Scan(state, without_login(typed)), source_id)
 
 
 def find_items(state: ReadModel, typed: str, source_id: str | None, index: LookupIndex) -> list[Owner]:
-    """The items that `find` gives. Once a long log has been searched for words, it is never read through again."""
+    """Return the items that `find` matches. The first word search of a long log builds an index for later calls."""
     query, end = without_login(typed), state.log.position
 
     def owners(versions: _Scan) -> list[Owner]:
@@ -42,7 +42,7 @@ def find_items(state: ReadModel, typed: str, source_id: str | None, index: Looku
 
     is_words = not (is_web(query) or _STABLE_ID.fullmatch(query))
     if HAS_TRIGRAMS and (index.is_at_hand or (is_words and end >= INDEXED_FROM and index.is_writable)):
-        with suppress(StorageError):  # On a full disk, the log can still be read.
+        with suppress(StorageError):  # If the index fails, as on a full disk, scan the log.
             if (found := index.read(in_index)) is not None:
                 return found
     return owners(_Scan(state, query))
@@ -68,7 +68,7 @@ class _Scan:
         return (one for one in self._state.log.scan() if b'"item-seen"' in one[1] and clue in one[1].lower())
 
     def titled(self) -> Iterable[int]:
-        """The versions that `versions` leaves out, though the query is a part of their title."""
+        """Return the versions that `versions` leaves out although their title contains the query. A scan has none."""
         return ()
 
     def owners(self, positions: list[int]) -> list[Owner]:
@@ -76,7 +76,7 @@ class _Scan:
 
 
 class _Indexed(_Scan):
-    """The same from the lookup index, which may be ahead of the read model."""
+    """Finds the same candidates as `_Scan` in the lookup index, which may be ahead of the read model."""
 
     def __init__(self, state: ReadModel, query: str, lookup: Lookup) -> None:
         super().__init__(state, query)
@@ -115,7 +115,7 @@ def _find(state: ReadModel, among: _Scan, source_id: str | None) -> list[int]:
     def has_match(positions: list[int]) -> bool:
         return any(not source or key == source.key for key, _ in among.owners(positions))
 
-    # A number may be both a publisher's id and a stable one. Then both items are meant.
+    # A number may be one item's id at its publisher and another's stable id. Then both items match.
     if has_match(named := among.named() + _with_stable_id(state, among.query)):
         return named
     if has_match(linked := _linked(among, _is_same_link)):
@@ -136,7 +136,7 @@ def _is_same_link(typed: str, link: str) -> bool:
 
 
 def _is_on_page(typed: str, link: str) -> bool:
-    """Whether just one of them names a part of the other. Two parts of one page are different items."""
+    """Whether one link is the other plus a fragment. Two fragments of one page are different items."""
     return _is_same_link(typed.partition("#")[0], link) or _is_same_link(typed, link.partition("#")[0])
 
 
@@ -147,7 +147,7 @@ def _linked(among: _Scan, matches: Callable[[str, str], bool]) -> list[int]:
 
 
 def _in_any_version(among: _Scan) -> tuple[list[int], list[int]]:
-    """The versions that the query names, and those that it only resembles."""
+    """Return the positions of the versions that match the query exactly, and of those that match it in part."""
     query, wanted, is_link = among.query, folded(among.query), is_web(among.query)
     whole, part = [], []
     for position, line in among.versions():
@@ -162,7 +162,7 @@ def _in_any_version(among: _Scan) -> tuple[list[int], list[int]]:
 
 
 def _clue(query: str) -> str:
-    """A word that every match has, in JSON too. Most lines are ruled out by it without being decoded."""
+    """Return a word that every matching line has, even as JSON. It rules out most lines without decoding them."""
     if is_web(query):
         query = re.sub(r"%\w+", " ", link_key(query).removeprefix("https://").partition("#")[0])
     return max(re.findall("[a-z0-9]+", query.lower()), key=len, default="")

@@ -55,7 +55,7 @@ def news_after(
     query: Query | None,
     person: str,
 ) -> Row:
-    """The items after a bookmark or a position, oldest first, with each reason why they may not be all."""
+    """Return the items after a bookmark or position, oldest first, and each reason why some may be missing."""
     start = position_of(state, after)
     rows = watched.chosen(state, source)
     known = source and state.sources.get(rows[0]["id"])
@@ -105,7 +105,7 @@ def _matching(
     *,
     with_skipped: bool,
 ) -> list[Classified]:
-    """Each version is judged as a route would judge it."""
+    """Return the items that match the query, judging each version as a route would."""
     if not with_skipped:
         query = replace(query, root=And((query.root, Filter("class", SKIP, negated=True))))
     causes = [one.event.payload.cause for one in found]

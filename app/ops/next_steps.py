@@ -1,6 +1,6 @@
-"""What to do about a failed check, by the kind of its cause. Pure.
+"""Advice on what to do about a failed check. No I/O.
 
-The log holds a failure only as its message, so the message is what tells the kinds apart.
+The log records only a failure's message, so the cause is recognised from the message's text.
 """
 
 import re
@@ -64,7 +64,7 @@ _MAY_HAVE_MOVED = r"HTTP (401|403|404|410)\b|outside the whitelist|host name cou
 
 
 def after_failure(source_id: str, reason: str) -> str:
-    """Commands and file names stand between backticks."""
+    """Return the advice for a failure's message. Commands and file names are in backticks."""
     step = next((step for pattern, step in _CAUSES if re.search(pattern, reason)), _WAIT)
     if re.search(_MAY_HAVE_MOVED, reason):
         step += f" If it is a feed that has moved, `watchline sources fix {source_id}` looks for its new address."

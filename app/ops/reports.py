@@ -23,7 +23,7 @@ def report_rows(state: ReadModel, events: Iterable[Event[ReportPublished]]) -> l
 
 
 def latest_reports(count: int, state: ReadModel) -> tuple[list[Row], int]:
-    """The latest few, oldest first, and how many there are in all."""
+    """Return the latest `count` reports, oldest first, and the total number of reports."""
     return report_rows(state, state.log.latest(ReportPublished, count))[::-1], state.reports.count()
 
 
@@ -45,7 +45,7 @@ def find_report(state: ReadModel, typed: str | None) -> Event[ReportPublished] |
 
 
 def class_counts(state: ReadModel, report: ReportPublished) -> dict[str, int]:
-    """How many of its items each class has, in the report's order. A class that the rules have dropped is there too."""
+    """Count the report's items by class, in the report's order. Classes that the rules no longer have are included."""
     names = dict.fromkeys([*report.classes, *state.news.classes(), SKIP])
     return {name: state.news.reported_count(name, report.start, report.end) for name in names}
 
@@ -53,7 +53,7 @@ def class_counts(state: ReadModel, report: ReportPublished) -> dict[str, int]:
 def report_items(
     state: ReadModel, report: ReportPublished, counts: Mapping[str, int], start: int, end: int
 ) -> dict[str, list[Classified]]:
-    """By class: the items from `start` to before `end`, where the classes in `counts` follow one another."""
+    """Return the slice `start:end` of the report's items, by class. The classes are in the order of `counts`."""
     found = {}
     for name, count in counts.items():
         if (offset := max(start, 0)) < min(end, count):

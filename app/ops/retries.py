@@ -36,7 +36,7 @@ def release(
         }
         if group and group.removeprefix(route_consumer("")) not in names:
             raise UsageError(f'there is no consumer or route "{group}"; {suggest(group, sorted(names))}')
-        # Failed messages are dropped only one by one: a whole queue of them may just be waiting for its receiver.
+        # Discard failed messages only by id: a whole queue of them may just be waiting for its receiver to recover.
         candidates = [*parked, *(state.work.waiting(failed=True) if action == "retry" or ids else ())]
         chosen = [work for work in candidates if is_chosen(str(work.position), work.consumer)]
         if action == "retry" and (gone := next((work for work in chosen if work.consumer not in live), None)):

@@ -1,4 +1,4 @@
-"""What other rules would make of the recorded items. It records nothing."""
+"""Trying changed rules on the recorded items. Nothing is recorded."""
 
 import math
 import time
@@ -27,15 +27,15 @@ class RulesTrial:
     versions: int = 0
     moves: list[Row] = field(default_factory=list)
     baseline_moves: list[Row] = field(default_factory=list)
-    """These were never classified, so they are compared with what the rules in force would say."""
+    """Baseline items were never classified, so they are compared with the class that the current rules would give."""
     relabelled: list[Row] = field(default_factory=list)
     """The items whose labels would differ, baselines included."""
     candidates: list[Row] = field(default_factory=list)
     """The items that would become a `kfm-candidate`, or no longer be one, baselines included."""
     timed_out: int = 0
-    """On how many versions a pattern took too long."""
+    """The number of versions on which a pattern timed out."""
     stopped_at: str | None = None
-    """When the oldest version that was tried arrived, if a limit left older ones out."""
+    """If a limit stopped the trial early, the arrival time of the oldest version that was tried."""
 
     @property
     def label_changes(self) -> list[str]:
@@ -65,9 +65,10 @@ def try_rules(
     most: float = math.inf,
     seconds: float = math.inf,
 ) -> RulesTrial:
-    """It goes from the newest version back, until it has tried `most` or `seconds` have passed. Moves are oldest first.
+    """Try `changed` on the versions, newest first, until `most` were tried or `seconds` have passed.
 
-    Without `as_recorded`, an item moves from the class that `current` gives it, so that only their difference shows.
+    The moves are returned oldest first. Without `as_recorded`, an item's old class is the one that `current` gives it,
+    not the recorded one, so that only the difference between the two sets of rules shows.
     """
     trial, deadline, reached = RulesTrial(), time.monotonic() + seconds, None
     moves: dict[tuple[bool, str, str, str, str], Row] = {}
@@ -83,7 +84,7 @@ def try_rules(
         trial.timed_out += reason.endswith("timed out")
         if was != would_be:
             key = (item.change == "baseline", item.source_id, item.item_id, was, would_be)
-            # An item is listed once: as its latest version, in the place of its earliest.
+            # List an item once, with its latest version's data, at its earliest version's place in the order.
             moves[key] = moves.pop(key) if key in moves else _move(seen.position, item, was, would_be, reason)
         if {*before.labels} != {*labels} and (item.source_id, item.item_id) not in relabelled:
             relabelled[item.source_id, item.item_id] = _row(seen.position, item) | {
@@ -104,7 +105,7 @@ def try_rules(
 
 
 def whole_item(state: ReadModel, seen: Event[ItemSeen]) -> ItemSeen:
-    """With its source's present id, and its content, which an earlier release left for a later check to add."""
+    """Return the item with its source's current id, and with its content, which an earlier release recorded later."""
     entries = [] if seen.payload.content_hash else state.inbox.entries([seen.position])
     item = state.versions.completed(entries[0].source, seen) if entries else seen.payload
     source = state.items.owner(seen) if item.source_id in state.sources.former_ids() else None

@@ -1,4 +1,4 @@
-"""The sources as a list to work through: filtered, and with those that need a person first."""
+"""The list of sources, filtered, with those that need attention first."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ NOT_COVERED = "not covered"
 @dataclass(frozen=True)
 class SourceFilter:
     words: str = ""
-    """Each must be in the title, id, address, folder or kind."""
+    """Each word must be in the title, id, address, folder or kind."""
     folder: str = ""
     state: str = ""
     """A label, or `NOT_COVERED`."""
@@ -45,7 +45,7 @@ def with_standing(state: ReadModel, watched: Watched, rows: list[Row], since: st
 
 
 def source_list(state: ReadModel, watched: Watched, chosen: SourceFilter, since: str) -> Row:
-    """The counts are of all sources, whatever the filter."""
+    """Return the sources that pass the filter, and counts of all the sources, whatever the filter."""
     if chosen.state not in ("", NOT_COVERED, *LABELS):
         raise UsageError(f'no source can be "{chosen.state}"; {suggest(chosen.state, LABELS)}')
     rows = with_standing(state, watched, watched.rows(state), since)

@@ -1,4 +1,4 @@
-"""How one source stands: its state, its last check and its next."""
+"""The status of one source: its state, its last check and its next."""
 
 from datetime import datetime, timedelta
 
@@ -17,7 +17,7 @@ from watchline.projections.sources.state import SourceState
 EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
 CLOCK_WAS_AHEAD = "its last check was dated in the future, by a clock that was ahead"
 _ROUNDING = times.MINUTE
-"""Seconds by which a watermark may trail its check and its lag, and still be up to date."""
+"""A watermark still counts as up to date if it trails its check by the watch's lag plus this many seconds."""
 _PUSH_ROW = {
     "type": "push",
     "push": True,
@@ -39,7 +39,7 @@ def source_row(
     stamp = times.stamp(now := times.now())
     past = trusted(state, source, logged, stamp)
     unlogged = at if heartbeat and (at := heartbeat.checked.get(source.id)) and at <= stamp else None
-    if heartbeat and heartbeat.silence is None:  # It cannot be asked, and may have made checks that the log lacks.
+    if heartbeat and heartbeat.silence is None:  # `serve` is unreachable, and may have checks not yet in the log.
         as_of = (as_of or now) - timedelta(seconds=heartbeat.batch_seconds)
     checked_at = max(past.checked_at or "", unlogged or "") or None
     due, reason = next_check(source, past, unlogged, schedule), past.reason
@@ -104,7 +104,7 @@ def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:
     if mark is not None and past.covered_at and not watch.is_window:
         behind = (times.micros(past.covered_at) - mark) / times.MICROS - watch.lag
         if behind > _ROUNDING:
-            # Its checks succeed, but only the watermark says how far they have seen.
+            # The checks succeed, but the source is covered only up to its watermark.
             more["last_success"] = more["watermark"]
         since = past.progress_at or past.covered_at
         waited = (times.parse(past.covered_at) - times.parse(since)).total_seconds()

@@ -35,7 +35,7 @@ class Classes:
 
 
 def story_of(state: ReadModel, item: int) -> Row | None:
-    """None for an item that is alone. The members come oldest first, and include the item."""
+    """Return the item's story, or None if the item is alone. The members are oldest first, and include the item."""
     if not (members := state.stories.members([item]).get(item)):
         return None
     same = set(state.stories.hard_groups([item]).get(item, ()))
@@ -78,7 +78,7 @@ def member_rows(state: ReadModel, classes: Classes, entries: Sequence[InboxEntry
 
 
 def held_back_from(state: ReadModel, position: int) -> list[str]:
-    """The routes that were not sent the version at this position, since they had been told the same."""
+    """Return the routes that were not sent the version at this position, since they had been told the same story."""
     classified = (one.position for one in state.work.results(position) if isinstance(one.payload, ItemClassified))
     return sorted({held.route for cause in classified for held in state.routing.holding(cause)})
 

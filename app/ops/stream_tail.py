@@ -1,4 +1,4 @@
-"""Looking at a stream's entries from outside any group."""
+"""Reading a stream's entries without joining a consumer group."""
 
 import threading
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def tail_stream(
 
 
 def _event(stream: str, entry_id: bytes, fields: dict[bytes, bytes]) -> Event | None:
-    """An entry that is no line of the log is shown as an event of its stream's name, at position 0."""
+    """An entry that is not a log line is returned as an event at position 0, with the stream's name as its type."""
     if b"event" in fields:
         return event_of(position_of(fields.get(b"position", entry_id)), fields[b"event"])
     payload = {"id": entry_id.decode()} | {

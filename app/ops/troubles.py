@@ -1,6 +1,6 @@
-"""How a source stands, in words for people: what each trouble means, since when, and what to do next.
+"""A source's troubles in words for people: what each means, since when, and what to do next.
 
-Whether a source is covered is decided in `coverage.py`. The `reasons` here are what `not_covered` gave for it.
+Whether a source is covered is decided in `coverage.py`. Here, `reasons` are what `not_covered` returned for it.
 """
 
 import re
@@ -23,7 +23,7 @@ LABELS = (
     *("failing", "stalled", "overdue", PAUSED, DAMAGED_LOG, GAP, SKIPPED, BEHIND, RESUMED, "empty", "stale"),
     *(UNCHECKED, BEST_EFFORT, NOT_WATCHED, "removed", MUTED, PUSHED, "ok"),
 )
-"""The most pressing first."""
+"""A source's possible labels, the most urgent first."""
 
 _RECOVERED_FOR = timedelta(days=1)
 _HOLES_AT_MOST = 300
@@ -32,7 +32,7 @@ _DATES_MAY_LAG = timedelta(hours=36)
 
 
 class Trouble(NamedTuple):
-    """In its sentences, commands and file names stand between backticks."""
+    """One trouble of a source. In its sentences, commands and file names are in backticks."""
 
     label: str
     meaning: str
@@ -44,7 +44,7 @@ class Trouble(NamedTuple):
 
 
 def is_unchecked(row: Row) -> bool:
-    """Its `state` is `overdue` or `new`, but nothing is wrong with it: no check has been made."""
+    """Whether the source is `overdue` or `new` only because it has never been checked."""
     return row["state"] in ("overdue", "new") and not row["last_check"] and row["reason"] != CLOCK_WAS_AHEAD
 
 
@@ -55,7 +55,7 @@ def reasons_in_words(rows: Sequence[Row], left_out: Mapping[str, list[str]]) -> 
 
 
 def labels(row: Row, reasons: Sequence[str]) -> list[str]:
-    """The most pressing first. It is `ok` only if the source is read, covered and not muted."""
+    """Return the source's labels, most urgent first. `ok` means that it is read, covered and not muted."""
     muted = [MUTED] if row["muted_at"] and row["state"] != "removed" else []
     if is_unchecked(row):
         return [UNCHECKED, *muted]
@@ -63,7 +63,7 @@ def labels(row: Row, reasons: Sequence[str]) -> list[str]:
 
 
 def troubles(state: ReadModel, row: Row, reasons: Sequence[str], since: str, *, serving: bool) -> list[Trouble]:
-    """One for each of its labels but `ok`, and one if it has lately recovered. `since` is as for `not_covered`."""
+    """Return a `Trouble` for each label except `ok`, and one for a recent recovery. `since` is as for `not_covered`."""
     holes = state.holes.since(row["id"], since, _HOLES_AT_MOST)
     found = [_trouble(label, row, holes, serving) for label in labels(row, reasons) if label != "ok"]
     lately = times.stamp(times.now() - _RECOVERED_FOR)
@@ -151,7 +151,7 @@ def _trouble(label: str, row: Row, holes: Sequence[Hole], serving: bool) -> Trou
 
 
 def _missed(label: str, row: Row, holes: Sequence[Hole]) -> Trouble:
-    """`holes` has the latest first. It is empty if many later failures have pushed them out of reach."""
+    """`holes` is latest first. It is empty if later failures have pushed these holes past `_HOLES_AT_MOST`."""
     if label == SKIPPED:
         meaning = "`--refresh` took what it had published as seen, so those items never came to the inbox."
         again = f"--since {holes[-1].start[:10]}" if holes else "--since DATE"

@@ -23,7 +23,10 @@ def with_events(state: ReadModel, streams: "Streams | None", rows: Sequence[Row]
 
 
 def _place(row: Row, streams: "Streams | None") -> tuple[int | None, str]:
-    """In the streams that copy the log, an entry's id starts with its event's position."""
+    """Return the row's log position, if any, and a fallback description.
+
+    In the streams that copy the log, an entry's id starts with its event's position.
+    """
     number, _, sequence = row["id"].partition("-")
     stream = row.get("stream") or ""
     is_copy = streams and (
@@ -43,7 +46,7 @@ def described(state: ReadModel, position: int) -> str:
 
 
 def with_next_tries(state: ReadModel, rows: Sequence[Row], *, serving: bool) -> list[Row]:
-    """Rows of `pending_rows`, each with its `next_try` in words. A back-off that is over is no time to show."""
+    """Add `next_try`, in words, to each row of `pending_rows`. The time of an expired back-off is not shown."""
     routes, now = {route_consumer(name): route for name, route in state.work.routes().items()}, times.stamp(times.now())
 
     def next_try(row: Row) -> str:
