@@ -1,10 +1,10 @@
-"""One erasure, as the rules for events and files see it, and how a feature says what of its own holds items' text.
+"""The state of one erasure, and the types with which a feature declares where it holds items' text.
 
 A feature's `erasure.py` may have:
 
     HOLDERS   a `Holder` for each of its events that may hold an item's text
     NO_TEXT   its other events
-    FILES     functions of the application and the `Erasure`, which give a `FileChange` for each file to clean
+    FILES     functions that take the application and the `Erasure`, and yield a `FileChange` for each file to clean
     LOCKS     the names of the workspace's locks that its commands hold while they work with items' text
 """
 
@@ -35,11 +35,11 @@ class Holder(NamedTuple):
 
     payload: type[Payload]
     own: tuple[str, ...] = ()
-    """The fields that `erase` deals with."""
+    """The fields that the `erase` function rewrites."""
     erase: Callable[[Event[Any], "Erasure"], Fields | None] | None = None
-    """Gives the new values of those fields, or None if the event is not about an erased item."""
+    """Returns the new values of the `own` fields, or None if the event is not about an erased item."""
     quoting: tuple[str, ...] = ()
-    """The fields that may quote any item. Each quotation in them is replaced, however deep it lies."""
+    """The fields that may quote any item. Each quotation in them is replaced, however deeply nested."""
 
 
 class FileChange(NamedTuple):
@@ -57,31 +57,31 @@ class Erasure:
         self.links: set[str] = set()
         """The `link_key` of each link that the items have had."""
         self.about: set[int] = set()
-        """The positions of the events about the items, so far, in the file that is being read."""
+        """The positions of the events about the erased items that have been found so far in the current file."""
         self.is_original = False
-        """Whether that file is one that `log repair` kept, whose positions are not the log's."""
+        """Whether the current file is an original that `log repair` kept. Its positions differ from the log's."""
         self._blanked: set[tuple[str, str]] = set()
         listings = (one for one in state.sources.events(source) if isinstance(one.payload, SourceListed))
         names = [(one.position, one.payload.about_source()) for one in listings] or [(0, source.id)]
         self._renamed_at, self._names = [at for at, _ in names[1:]], [name for _, name in names]
         self.source_ids = {name for name in self._names if name}
         self.ids = {name: erased_id(item.id) for item in self.items for name in (item.id, erased_id(item.id))}
-        """By each id under which the log may have one of the items, the id that it has once it is erased."""
-        # An earlier release wrote secrets into ids, which readers are given without them.
+        """Maps each id that the log may have for one of the items to that item's erased id."""
+        # An earlier release wrote secrets into ids. Readers see those ids redacted, so map the written form too.
         positions = [item.position for item in self.items if item.position]
         written = ReadModel(state.log.as_written()).versions.items_at(positions)
         for one, read in zip(written, state.versions.items_at(positions), strict=True):
             self.ids[one.payload.item_id] = erased_id(read.payload.item_id)
 
     def is_of_source(self, event: Event[Payload]) -> bool:
-        """Whether it names the source as it was called at the time. Another may have had that id before or since."""
+        """Whether the event names the source by its id at that time. Another source may have had the same id."""
         name = event.payload.about_source()
         if self.is_original:
             return name in self.source_ids
         return name == self._names[bisect_right(self._renamed_at, event.position)]
 
     def id_for(self, event: Event[Payload], item_id: str) -> str | None:
-        """The erased id for one that this event holds, or None if that item stays."""
+        """Return the erased form of an item id in this event, or None if that item is not being erased."""
         if not self.is_of_source(event):
             return None
         if found := self.ids.get(item_id):
@@ -101,9 +101,9 @@ class Erasure:
                 self.quotes.learn(text)
 
     def blanked(self, event: Event[Payload], text: str, *positions: int) -> str:
-        """A text that goes whole if one of these positions is about an erased item.
+        """Return `ERASED` if one of these positions is about an erased item, and otherwise the text.
 
-        An original's copy of the event has other positions, and is known by its time and text.
+        In an original the event has different positions, so there it is recognised by its time and text.
         """
         if text and not self.about.isdisjoint(positions):
             self._blanked.add((event.timestamp, text))
@@ -111,7 +111,7 @@ class Erasure:
         return ERASED if self.is_original and (event.timestamp, text) in self._blanked else text
 
     def unquoted(self, value: Any) -> Any:
-        """A text, or a value of JSON's, without its quotations."""
+        """Return a string or a JSON value with each quotation of an erased item replaced."""
         if isinstance(value, str):
             return self.quotes.replaced(value, ERASED)
         if isinstance(value, dict):
@@ -119,11 +119,11 @@ class Erasure:
         return [self.unquoted(member) for member in value] if isinstance(value, list | tuple) else value
 
     def cleaning(self, path: Path, change: Callable[[str], str] | None = None) -> Iterator[FileChange]:
-        """The change that takes the quotations out of a text file, if it has any. It keeps the file's encoding."""
+        """Yield the change that removes the quotations from a text file, if it has any. The encoding is kept."""
         try:
             read_text(path)
         except FileError:
-            return  # It is missing, or is no text.
+            return  # The file is missing, or is not text.
         with storage("read", path):
             data = path.read_bytes()
         text = data.decode(encoding := encoding_of(data), "surrogateescape")

@@ -1,4 +1,4 @@
-"""The workspace's other files: those that an erasure cleans, and those that it can only name."""
+"""The files other than the log: those that an erasure cleans, and those that it can only list for the user."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -19,9 +19,9 @@ _TEXTS = (".md", ".txt", ".json", ".jsonl", ".html", ".xml", ".rss", ".atom", ".
 
 
 def file_changes(app: Watchline, erasure: Erasure, reports: Collection[str]) -> Iterator[FileChange]:
-    """The log's own reports and the snapshot are not among them: a replay makes those again."""
+    """Yield the changes to files. The log's reports and the snapshot need none, since a replay rebuilds them."""
     workspace = app.workspace
-    # A crash may leave a report that the log never heard of, or a file that was half written.
+    # A crash may leave a report that is not in the log, or a half-written temporary file.
     for path in sorted(workspace.kept_report("").parent.glob("*.md")):
         if path.stem not in reports:
             yield from erasure.cleaning(path)
@@ -42,7 +42,10 @@ def _remove(path: Path) -> None:
 
 
 def still_quoting(workspace: Workspace, erasure: Erasure, skipped: Collection[Path]) -> tuple[list[Path], bool]:
-    """The text files that quote an erased item, and whether all were searched. A workspace may be a whole project."""
+    """Return the text files that quote an erased item, and whether all were searched within `SEARCHED_BYTES`.
+
+    The limit is needed because a workspace may be a whole project.
+    """
     found, budget, is_whole = [], SEARCHED_BYTES, True
     for path in _text_files(workspace) if erasure.quotes else ():
         with suppress(OSError, WatchlineError):

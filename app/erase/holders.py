@@ -11,7 +11,7 @@ from watchline.events.item_events import Damped, ItemSeen, Rekeyed, Revision
 
 _KEPT = {*("source_id", "hash", "content_hash", "published", "zoned"), *("change", "check_id", "kind", "since")}
 _OF_ITEM = tuple(name for name in ItemSeen.model_fields if name not in {*_KEPT, "streak", "muted"})
-"""A field that is added later is erased, unless it is listed as kept."""
+"""The fields of `ItemSeen` to erase. A field that is added later is erased too, unless it is listed as kept."""
 
 
 def _seen(event: Event[ItemSeen], erasure: Erasure) -> Fields | None:
@@ -44,7 +44,7 @@ def _revised(event: Event[item_events.ItemsDamped | item_events.ItemsCompleted],
             return revision
         erasure.hashes.add(revision.hash)
         erasure.learn_texts([*revision.patches.values(), *(one.url for one in revision.enclosures or ())])
-        # With another reason, a restless edit is no longer waiting to be told.
+        # A "restless" edit is surfaced once it settles. Changing its reason prevents that.
         reason = {"reason": "erased"} if isinstance(revision, Damped) and revision.reason == "restless" else {}
         return revision.model_copy(
             update={"item_id": item_id, "patches": {}, "tags": None, "enclosures": None} | reason
@@ -74,7 +74,7 @@ def _checked(event: Event[source_events.SourceChecked], erasure: Erasure) -> Fie
         return None
     listed = {"left": event.payload.left, "returned": event.payload.returned}
     erased = {name: tuple(erasure.id_for(event, one) or one for one in ids) for name, ids in listed.items()}
-    return erased if erased != listed or event.payload.fired else None  # The message of one that fired lists items.
+    return erased if erased != listed or event.payload.fired else None  # A fired check's message lists its items.
 
 
 def _matched(event: Event[stories.StoriesMatched], erasure: Erasure) -> Fields | None:
@@ -94,18 +94,18 @@ def _note(event: Event[triage.NoteAdded], erasure: Erasure) -> Fields | None:
 
 
 def _failure(event: Event[work.DeliveryFailed | work.WorkParked], erasure: Erasure) -> Fields | None:
-    """A receiver's error may echo any part of the message."""
+    """Erase a receiver's error whole, since it may echo any part of the message."""
     return {"error": ERASED} if erasure.blanked(event, event.payload.error, event.payload.cause) == ERASED else None
 
 
 def _delivered(event: Event[work.DeliveryMade], erasure: Erasure) -> Fields | None:
-    """An answer is emptied and not removed, since a route may have been sent it."""
+    """Empty the receiver's answer but do not remove it, since a route may have been sent it."""
     made = event.payload
     return {"answer": {}} if made.answer and erasure.blanked(event, str(made.answer), made.cause) == ERASED else None
 
 
 def _digest(event: Event[alerts.DigestMade], erasure: Erasure) -> Fields | None:
-    """It has none of the item's text, but its message has."""
+    """A digest holds no item's text, but its message does, so mark it as being about the item and change no field."""
     liked = [one.like for one in event.payload.reasons]
     return None if all(map(erasure.about.isdisjoint, (*event.payload.stories, liked))) else {}
 
@@ -149,7 +149,7 @@ NO_TEXT: tuple[type[payloads.Payload], ...] = (
     *(triage.ActionUndone, triage.PersonRemoved),
     *(work.RouteOpened, work.RouteClosed, work.WorkReleased, work.SubscriptionMoved),
 )
-"""These hold only positions, times and what the configuration says. The model catalog cannot be erased."""
+"""These events hold only positions, times and configuration. The model catalog cannot be erased."""
 
 
 @cache

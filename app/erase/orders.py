@@ -1,4 +1,4 @@
-"""What is to be erased, from what the user typed."""
+"""Turning what the user typed into an `Order`, which says what to erase."""
 
 from pydantic import BaseModel
 
@@ -18,10 +18,10 @@ _NAMED_AT_MOST = 5
 
 class Order(BaseModel, frozen=True):
     source: int
-    """Its key."""
+    """The source's key."""
     source_id: str
     item: str | None
-    """The id that it will go by. None for all the source's items."""
+    """The item's id once it is erased. None means all the source's items."""
     by: str
     allows_edits: bool
 
@@ -38,7 +38,7 @@ class Order(BaseModel, frozen=True):
 def order_for(
     state: ReadModel, watched: Watched, item: str | None, source: str | None, by: str, *, allows_edits: bool
 ) -> Order:
-    """With both an item and a source, the source only says where to look."""
+    """Build the order. If both an item and a source are given, the source only narrows the search for the item."""
     named = None if source is None else source_named(watched.rows(state, removed=True), source)["id"]
     found, item_id = state.sources.get(named or ""), None
     if named and not found:

@@ -1,7 +1,7 @@
-"""Planning an erasure, and carrying it out in an order that a crash at any point leaves safe.
+"""Planning an erasure, and carrying it out in a sequence that is safe if a crash interrupts it.
 
-The text is needed to find its quotations, so the log is rewritten after every file that may quote it. All that
-comes later is made from the log alone.
+The text is needed to find its quotations, so the log is rewritten only after every file that may quote it. The steps
+after that need nothing but the log.
 """
 
 from collections import Counter
@@ -42,11 +42,11 @@ class ErasurePlan:
     originals: dict[Path, ChangedLines]
     files: list[FileChange]
     is_recorded: bool
-    """Whether the log already says that these items are erased, on the same terms."""
+    """Whether the log already says that these items are erased, with the same `allows_edits`."""
     named: list[str]
-    """The first few of the items, in words."""
+    """Descriptions of the first few items to erase."""
     alike: list[str]
-    """Likewise of `log.alike`."""
+    """Descriptions of the first few items in `log.alike`."""
 
     @property
     def is_empty(self) -> bool:
@@ -74,7 +74,7 @@ def refuse_if_serving(app: Watchline) -> None:
 
 
 def plan(app: Watchline, order: Order) -> ErasurePlan:
-    """Nothing is written."""
+    """Work out what the erasure would change. Nothing is written."""
     store = app.existing_store()
     erasure, reports, is_recorded = store.read(partial(_standing, order))
     damaged = set(checksums.audit(store.lines()).positions(checksums.Verdict.DAMAGED, checksums.Verdict.STRAY))
@@ -110,10 +110,10 @@ def _standing(order: Order, state: ReadModel) -> tuple[Erasure, set[str], bool]:
 
 
 def erase(app: Watchline, order: Order) -> ErasurePlan:
-    """Returns what it did. Giving the same order again finishes one that was interrupted."""
+    """Carry out the order, and return the plan that was applied. Repeating an interrupted order finishes it."""
     note = note_of(app.workspace)
     with _alone(app):
-        # Even if the log is clean: it may have been pulled from a clone, and these made from the one before.
+        # Do this even if the log is clean: it may have been pulled from a clone after the indexes were built.
         app.workspace.discard_on_demand_indexes()
         with app.writable_store.transaction():
             app.writable_store.append()  # A log that takes no writes is refused before anything is changed.
@@ -128,7 +128,7 @@ def erase(app: Watchline, order: Order) -> ErasurePlan:
             for change in planned.files:
                 change.make()
             _rewrite_log(app, planned)
-        replay(app)  # Not under the writers' lock: it waits for searches, which may be waiting for that.
+        replay(app)  # Outside the write lock: a replay waits for searches, which may be waiting for that lock.
         with storage("remove", note):
             note.unlink()
             sync_path(note.parent)
@@ -136,7 +136,7 @@ def erase(app: Watchline, order: Order) -> ErasurePlan:
 
 
 def _rewrite_log(app: Watchline, planned: ErasurePlan) -> None:
-    """The events come first: whoever finds a line changed must be able to see that it was erased."""
+    """Append the `items-erased` events before rewriting, so that a changed line is always explained in the log."""
     store = app.writable_store
     if planned.log.lines or not planned.is_recorded:
         store.append(*_events(planned))
@@ -159,7 +159,7 @@ def _events(planned: ErasurePlan) -> Iterator[ItemsErased]:
 
 
 def unreached(app: Watchline, planned: ErasurePlan) -> tuple[list[Path], bool]:
-    """The files that still quote the items, and whether all were searched. Those made from the log are left out."""
+    """Return the files that still quote the items, and whether all were searched. The log and reports are skipped."""
     workspace = app.workspace
     reports = app.read(lambda state: [workspace.kept_report(report_id) for report_id, _ in state.reports.kept()])
     skipped = {workspace.log, workspace.report, *reports, *originals(workspace.log)}
@@ -167,7 +167,7 @@ def unreached(app: Watchline, planned: ErasurePlan) -> tuple[list[Path], bool]:
 
 
 def _record_inbox(app: Watchline) -> None:
-    """What waits in Redis is recorded first. It may hold the text, or say that a message about it has been sent."""
+    """Record what waits in the Redis inbox. It may hold the text, or say that a message about it was sent."""
     if app.streams and app.broadcast:
         from watchline.app.engine.fleet.inbox_consumer import InboxConsumer  # It imports `redis`.
 
@@ -178,7 +178,7 @@ def _record_inbox(app: Watchline) -> None:
 
 @contextmanager
 def _alone(app: Watchline) -> Iterator[None]:
-    """Keep out the commands that hold items' text in memory for long, and would write it back."""
+    """Lock out the commands that keep items' text in memory for a long time, and could write it back."""
     refuse_if_serving(app)
     with only_serve(app.workspace), ExitStack() as locks:
         for name in plugins.declared("erasure", "LOCKS"):

@@ -1,4 +1,4 @@
-"""Bringing Redis into line with the log after an erasure. It is done by the next process that publishes the log."""
+"""Removing erased text from Redis. The next process that publishes the log does this."""
 
 import orjson
 
@@ -10,13 +10,13 @@ from watchline.projections.erasures import Erasures
 from watchline.projections.read_model import ReadModel, Store
 
 _DONE = "erased"
-"""The key that holds the position of the last erasure that Redis has been cleaned of."""
+"""The Redis key that holds the position of the last erasure that was applied to Redis."""
 
 
 def clean_streams(streams: Streams, store: Store, last_erasure: int) -> None:
-    """Call it before anything compares Redis with the log: a changed line would pass for a restore."""
+    """Apply new erasures to Redis. Call this before comparing Redis with the log, or they will look like a restore."""
     if last_erasure and (done := int(streams.redis.get(streams.key(_DONE)) or 0)) != last_erasure:
-        with store.transaction():  # So that an erasure under way ends first.
+        with store.transaction():  # Wait for any erasure that is under way.
             store.read(lambda state: _clean(streams, state, done if done < last_erasure else 0))
 
 

@@ -1,4 +1,4 @@
-"""The note that an erasure is under way. It holds no text, and enough to finish the erasure after a crash."""
+"""The file that marks an erasure as under way. It has no erased text, but enough to finish after a crash."""
 
 from pathlib import Path
 
