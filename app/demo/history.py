@@ -1,4 +1,4 @@
-"""Plays the demo's weeks: the feeds publish, `run` checks them, and `me` works through the inbox."""
+"""Simulating the demo's past weeks: the feeds publish, `run` checks them, and `me` works through the inbox."""
 
 import json
 import tempfile
@@ -43,7 +43,7 @@ def make_demo() -> tuple[Workspace, list[Run]]:
 
 
 def _feed_on(day: float, name: str, feed: Table, today: datetime) -> str:
-    """What the feed's address gave that many days ago."""
+    """Return the document that the feed served `day` days ago."""
     if day in feed.get("down", ()):
         return _SIGN_IN_PAGE
     entries: dict[str, Table] = {}
