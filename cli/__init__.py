@@ -67,7 +67,7 @@ def invoke(arguments: list[str]) -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             say(f"error: {error.filename or 'output'}: {error.strerror or error}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or else the flush at exit fails again.
         return 1
     except (KeyboardInterrupt, typer.Abort):
         code = 130
@@ -77,7 +77,7 @@ def invoke(arguments: list[str]) -> int:
 
 
 def _hint(message: str, context: Any) -> str:
-    """Where an unknown option belongs, if it is only in the wrong place."""
+    """Return a hint for an unknown option that is probably just in the wrong place, or ""."""
     if not (unknown := re.fullmatch("No such option: (.*)", message, re.DOTALL)):
         return ""
     if unknown[1].startswith("-C"):

@@ -279,7 +279,7 @@ class RootCommand(TyperGroup):
             self.commands = lazy
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The first screen has all that a newcomer needs."""
+        """List the commands by job, so that the first screen has all that a newcomer needs."""
         widest = max(map(len, self.commands))
         for job in Job:
             with formatter.section(job):
@@ -290,4 +290,4 @@ class RootCommand(TyperGroup):
         super().format_options(ctx, formatter)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """`format_options` has listed them."""
+        """Do nothing, since `format_options` has listed the commands."""

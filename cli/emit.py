@@ -26,7 +26,7 @@ def item(
     recorded. It is safe to send an item again.
     """
     watchline = application_of(context, redis)
-    emitting.push_source(watchline.configuration, source)  # A mistake is told before the input is waited for.
+    emitting.push_source(watchline.configuration, source)  # Report a bad source before waiting for input.
     if sys.stdin.isatty():
         say('Type one item a line, such as {"id": "42", "title": "Deployed"}, and end with Ctrl-D.')
     done = emitting.emit(watchline, source, from_lines(sys.stdin.buffer.read(MAX_BYTES + 1)))

@@ -11,7 +11,7 @@ _TYPE = re.compile(r" <(?:str|path|list\[\w+\])>$")
 
 
 class PlainHelpCommand(TyperCommand):
-    """Its help has no Python types, and no bounds that only guard against overflow."""
+    """A command whose help shows no Python types, and no bounds that only guard against overflow."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [re.sub("[{}]", "", piece) for piece in super().collect_usage_pieces(ctx)]
@@ -30,7 +30,7 @@ def _in_words(text: str) -> str:
 
 
 def add_help(app: typer.Typer, examples: Sequence[str], *path: str) -> None:
-    """Give each command below this one its examples, its plain form, and a summary that is not cut short."""
+    """Give each command under `app` its examples, plain help, and a summary that is not truncated."""
     for command in app.registered_commands:
         assert command.callback
         command.epilog = _epilog(examples, *path, command.name or command.callback.__name__)

@@ -64,7 +64,7 @@ def inbox(
             raise UsageError("--keep needs the order to keep; add --order interest, or --order newest")
         application_of(context).workspace.require_log()
         own.keep_order(order)
-    # A script's pages must not change with what a person chose in a browser.
+    # JSON ignores the saved order, so that a script's pages do not depend on what a person chose in a browser.
     selection = replace(selection, order=order or ("newest" if as_json else own.kept_order()))
     page = own.page(selection, count, before, by_story=not as_json)
     for note in page["notes"]:

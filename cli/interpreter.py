@@ -1,4 +1,4 @@
-"""The interpreter's settings, for the command only: a program that imports Watchline keeps its own."""
+"""Tuning the interpreter. Only the command does this: a program that imports Watchline keeps its own settings."""
 
 import atexit
 import gc
@@ -14,24 +14,24 @@ _M_ARENA_MAX = -8
 
 
 def tune_interpreter() -> None:
-    # Entries and events come by the thousand and form no cycles, so most collections would find nothing.
-    # The first waits longer still, because all that a short command makes is its modules.
+    # Entries and events are created by the thousand and form no cycles, so most garbage collections would find nothing.
+    # The first collection waits longer still, because a short command creates little but its modules.
     gc.set_threshold(200_000)
     gc.callbacks.append(_after_imports)
-    atexit.register(gc.freeze)  # Nor is there any need to collect on the way out.
-    # httpx would load its own command line, and with it click, rich and pygments.
+    atexit.register(gc.freeze)  # Skip the collection at exit too.
+    # Stop httpx from importing its own command line, and with it click, rich and pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     allow_process_pool()
 
 
 def tune_for_long_run() -> None:
-    """For a command that runs until it is stopped. Connections do form cycles, and hold buffers until collected."""
+    """Collect more often in a long-running command: connections form cycles, and hold buffers until collected."""
     if _after_imports in gc.callbacks:
         gc.callbacks.remove(_after_imports)
         gc.callbacks.append(_freeze_once)
         gc.set_threshold(5000)
-        with suppress(ImportError, AttributeError, OSError):  # Only glibc has it.
-            from ctypes import CDLL  # Short commands have no use for it.
+        with suppress(ImportError, AttributeError, OSError):  # Only glibc has `malloc_trim`.
+            from ctypes import CDLL  # Short commands do not need this import.
 
             libc = CDLL(None)
             gc.callbacks.append(_Trimming(libc.malloc_trim))
@@ -56,7 +56,7 @@ def _after_imports(phase: str, details: dict[str, int]) -> None:
 
 
 def _freeze_once(phase: str, details: dict[str, int]) -> None:
-    """Most of what outlives the first full collection is modules and sources, which later ones need not walk."""
+    """Freeze what survives the first full collection, mostly modules and sources, so that later ones skip it."""
     if phase == "stop" and details["generation"] == 2:
         gc.freeze()
         gc.callbacks.remove(_freeze_once)
@@ -64,7 +64,7 @@ def _freeze_once(phase: str, details: dict[str, int]) -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For a command that keeps nearly all that it makes until it ends, so that collections would find little."""
+    """Turn off garbage collection, for a command that keeps nearly all of its objects until it ends."""
     gc.disable()
     try:
         yield

@@ -74,7 +74,7 @@ def document(event: Event) -> Row:
 
 
 def _explain_no_events(store: Store, chosen: EventFilter) -> None:
-    """Other tools' types are allowed, so a name can be called a mistake only when nothing has it."""
+    """Point out a mistyped source or type. An unknown type gets only a note, since other tools add their own."""
     sources = store.read(
         lambda state: {source.id or "" for source in state.sources.all()} | set(state.sources.former_ids())
     )

@@ -19,13 +19,13 @@ from watchline.text.escaping import one_line
 
 
 class _VerbAnywhere(TyperGroup):
-    """`mark --as ada read 12` and `mark 12 read` mean `mark read`, since people type the verb as an argument."""
+    """Accept the verb anywhere, as people type it: `mark --as ada read 12` and `mark 12 read` both run `mark read`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = (option for command in self.commands.values() for option in command.params)
         take_value = {name for one in options if not getattr(one, "is_flag", True) for name in one.opts}
         for place, (before, word) in enumerate(zip(["", *args], args, strict=False)):
-            # The first plain word, even if it is mistyped, so that a word of a note is never taken for the verb.
+            # Take the first plain word, even if mistyped, so that a word of a note is never taken for the verb.
             if word.isalpha() and before not in take_value:
                 return super().parse_args(ctx, [word, *args[:place], *args[place + 1 :]])
         return super().parse_args(ctx, args)
@@ -61,7 +61,7 @@ def _show(result: ActionResult, as_json: bool) -> None:
 
 
 def _plain_mark(mark: Mark, every: View, summary: str) -> Callable[..., None]:
-    """A command for a mark that needs no more than its items. `every` is the view that --all means."""
+    """Register the command for a mark that takes only items. `every` is the view that --all selects."""
 
     def command(
         context: typer.Context,

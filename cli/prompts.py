@@ -8,7 +8,7 @@ from watchline.events.errors import UsageError
 
 
 def confirm_or_exit(question: str, if_not: str, *, as_json: bool = False) -> None:
-    """Return on a yes. Exit 1 on a no, and 2 if nobody can be asked. `if_not` says what is then left undone."""
+    """Return on a yes. Exit 1 on a no, and 2 if there is no way to ask. `if_not` says what is then left undone."""
     if as_json or not sys.stdin.isatty():
         why = "--json asks no questions" if as_json else "there is no terminal to ask on"
         raise UsageError(f"{if_not}: {why}; add --yes to go ahead")

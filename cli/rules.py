@@ -35,7 +35,7 @@ def show(
 
 def _in_force(workspace: Workspace) -> Path:
     path = rules_path(workspace, load_settings(workspace))
-    # The shell has emptied the file before `rules show > rules.toml` starts.
+    # In `rules show > rules.toml`, the shell empties the file before this runs, so fall back to the default.
     return path if path.stat().st_size else PRESETS["default"]
 
 

@@ -72,7 +72,7 @@ def run(
 
 
 def _say_notes(done: running.Run, app: Watchline) -> None:
-    """Paused sources share one note, so that many of them cannot crowd out a failure."""
+    """Print the fetch notes. Paused sources share one note, so that they cannot crowd out a failure."""
     notes = done.report.published.notes
     if len(done.paused) > 1:
         say(f"note: not checked: {named(dict.fromkeys(done.paused, (PAUSED,)))}; see `watchline sources resume`")

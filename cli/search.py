@@ -27,7 +27,7 @@ from watchline.text.masking import masked
 
 
 class WordsWithDashes(PlainHelpCommand):
-    """Only an option's exact name is an option. Otherwise `-native` would be `-n ative`, and `-html` would be `-h`."""
+    """Treat only exact option names as options. Otherwise `-native` would be `-n ative`, and `-html` would be `-h`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         takes_value = {
@@ -48,7 +48,7 @@ class WordsWithDashes(PlainHelpCommand):
                 options.append(argument)
                 if takes_value.get(argument):
                     if (value := next(rest, None)) is None:
-                        return super().parse_args(ctx, options)  # It says that the value is missing.
+                        return super().parse_args(ctx, options)  # The parser reports the missing value.
                     options.append(value)
             else:
                 if name == "-C":
@@ -129,7 +129,7 @@ def _print_page(page: SearchPage, *, filtered: bool) -> None:
 
 
 def _shown(marked: Marked) -> str:
-    """With the matches in bold, on a terminal."""
+    """Return the text, with the matches in bold if stdout is a terminal."""
     text = marked.text
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         for start, end in reversed(marked.matches):

@@ -52,10 +52,10 @@ def serve(
         app = application_of(context, redis)
         beside: AbstractContextManager[object] = nullcontext()
         if web:
-            from watchline.cli.web import web_app  # Its libraries take time and memory that a plain `serve` is spared.
+            from watchline.cli.web import web_app  # Imported here, to spare a plain `serve` its time and memory.
 
             start_empty_whitelist(app)
-            # Each half has its own application, since each reloads the settings by its own rules.
+            # The web app gets its own application object, since it reloads the settings differently from `serve`.
             beside = web_app(application_of(context, redis), host, port, allow_host or (), stop)
         serving.serve(app, overrides, stop, beside)
 

@@ -1,4 +1,4 @@
-"""What `sources add` says that it found, and would record."""
+"""The output of `sources add`: what it found at the URL, and what it would record."""
 
 from collections.abc import Iterator
 

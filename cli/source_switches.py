@@ -15,7 +15,7 @@ _WORDS: dict[Switch, tuple[str, str, str]] = {
     "mute": ("Muted", "Already muted", "New items are recorded, and nobody is told until `watchline sources unmute`."),
     "unmute": ("Unmuted", "Not muted", "What came meanwhile stays quiet; to read it: `watchline inbox is:muted`."),
 }
-"""For the sources that changed, for those that did not, and what follows."""
+"""For each action: the words for the sources that changed, those for the rest, and what happens next."""
 _OF_PUSH_SOURCES = {
     "pause": "Pushed items are refused until `watchline sources resume`; to keep them quietly, mute instead.",
     "resume": "Pushed items are taken again; those that were refused must be sent again.",

@@ -11,7 +11,7 @@ SOURCE_COLUMNS = ("SOURCE", "KIND", "STATE", "LAST CHECK", "NEXT", "NOTE")
 
 
 def source_cells(row: Row, reasons: Sequence[str] = ()) -> tuple[str, ...]:
-    """`reasons` say why it is not covered."""
+    """Return a source's table cells. `reasons` say why the source is not covered."""
     [label, *others], note = labels(row, reasons), row["reason"]
     if row["failures"] > 1:
         note += f" ({row['failures']} in a row, since {from_now(row['failing_since'])})"

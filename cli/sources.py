@@ -22,7 +22,7 @@ app = group("What is watched, and how each stands.")
 
 _RECENT = 10
 _INTERNAL = ("extractor", "picked", "array", "sitemaps", "content", "stamps", "unclosed")
-"""Parts of a cursor that tell people nothing. `--json` has them."""
+"""Cursor keys that mean nothing to people. Only `--json` shows them."""
 
 
 @app.command("list")
@@ -44,7 +44,7 @@ def list_sources(
 
 
 def _explain_unlisted(watched: Watched, rows: list[Row]) -> None:
-    """Say why a source is there that the user never added, and that `sources remove` cannot take off."""
+    """Explain each listed source that the user never added, and that `sources remove` cannot remove."""
     for source in watched.sources or ():
         if source.why_watched and any(row["id"] == source.id for row in rows):
             say(f"note: {source.id}: {source.why_watched}")

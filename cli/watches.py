@@ -33,9 +33,9 @@ Pairs = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE", help="It
 def fields_of(
     pairs: Sequence[str] | None, example: Mapping[str, Any] = {}, lists: Collection[str] = ()
 ) -> dict[str, Any]:
-    """A value is text unless it reads as a list, a switch or a whole number, and the type's example allows that.
+    """Parse KEY=VALUE arguments. A key in `lists` may be repeated.
 
-    A key among `lists` may be repeated.
+    A value that is a JSON list, boolean or integer is parsed, unless `example` has a string for that key.
     """
     fields: dict[str, Any] = {}
     for number, pair in enumerate(pairs or (), 1):
@@ -95,7 +95,7 @@ def add(
     known = watchline.read(lambda state: state.sources.all())
     reached = (one.watermark for one in known if source.id == one.id or source.url == one.url)
     marks = [mark for mark in (*reached, source.watch.start if source.watch else None) if mark is not None]
-    # A watch that the log knows already goes on from its watermark.
+    # A watch that is already in the log continues from its watermark.
     start = times.from_micros(marks[0]) if marks else None
     if start and start > times.stamp(times.now()):
         say("warning: that is in the future, and nothing fires until then")

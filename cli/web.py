@@ -53,7 +53,7 @@ def web_app(app: Watchline, host: str | None, port: int | None, allowed: Sequenc
 
 
 def _offer_link(site: WebContext, address: str) -> None:
-    """Anything but a terminal may be a log that others read."""
+    """Print a sign-in link, but only to a terminal: any other output may be a log that others can read."""
     if sys.stdout.isatty():
         link = f"{address.removesuffix('/')}{sign_in.LINK}?key={site.authenticator.new_link_key()}"
         print(f"To sign in, open this link. It works once: {link}", flush=True)
