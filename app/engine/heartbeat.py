@@ -1,6 +1,6 @@
 """How other commands on the log's host know that `serve` is up, and what it has not yet put in the log.
 
-They ask it over loopback, since a file that followed every check would keep the disk busy. A small file says where.
+They query `serve` over loopback, as a file written after every check would keep the disk busy. A file has the address.
 """
 
 import fcntl
@@ -27,19 +27,19 @@ _LOW_SPACE = 1 << 20
 
 
 class ServeHeartbeat(BaseModel):
-    """It is safe to lose. It only spares the log a line for each check that found nothing."""
+    """The state of `serve`. It is safe to lose: it only saves the log a line for each check that found nothing."""
 
     pid: int = 0
     interval: float | None = None
     checked: dict[str, str] = {}
     snapshot_hash: str = ""
     redis: str | None = None
-    """The address of the Redis that it works through, without its password."""
+    """The address of the Redis that `serve` uses, without its password."""
     address: SocketAddress | None = None
     silence: float | None = None
-    """The seconds since its last whole step. None if it cannot be reached from here, as from another container."""
+    """Seconds since `serve` last completed a step. None if it cannot be reached, as from another container."""
     batch_seconds: float = 0
-    """How far the log may be behind its checks."""
+    """How many seconds the log may lag behind the checks."""
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def only_serve(workspace: Workspace) -> Iterator[None]:
             pid = f" (process {heartbeat.pid})" if (heartbeat := read_heartbeat(workspace)) else ""
             raise WatchlineError(f"another `watchline serve`{pid} is running on {workspace.log}; a log has only one")
         with suppress(OSError):
-            _file(workspace).unlink()  # Its port may be another program's by now.
+            _file(workspace).unlink()  # The old file's port may belong to another program by now.
         yield
 
 
@@ -73,7 +73,7 @@ def is_serving(workspace: Workspace) -> bool:
 
 
 def read_heartbeat(workspace: Workspace, *, with_checks: bool = True) -> ServeHeartbeat | None:
-    """None unless `serve` is up."""
+    """Return the heartbeat of `serve`, or None if it is not running."""
     if not is_serving(workspace):
         return None
     heartbeat = ServeHeartbeat()
@@ -89,7 +89,7 @@ def read_heartbeat(workspace: Workspace, *, with_checks: bool = True) -> ServeHe
 
 
 class HeartbeatKeeper:
-    """`serve`'s side. The file has only what seldom changes."""
+    """Provides the heartbeat inside `serve`. The file holds only the fields that seldom change."""
 
     def __init__(self, workspace: Workspace, checked: dict[str, str]) -> None:
         self._workspace = workspace
@@ -108,11 +108,11 @@ class HeartbeatKeeper:
             yield
 
     def update(self, **fields: object) -> None:
-        """Takes fields of `ServeHeartbeat`. Any thread may call it."""
+        """Set fields of `ServeHeartbeat`. Any thread may call this."""
         self._fields = self._fields | fields
 
     def keep(self, *, is_in_doubt: bool = False) -> None:
-        """Write the file if it is out of date, or to learn whether the disk takes writes. Raises if it does not."""
+        """Write the file if it is out of date, or to test whether the disk accepts writes. Raises if that fails."""
         content = orjson.dumps(self._fields)
         if is_in_doubt or content != self._written or _may_refuse_writes(self._workspace.output):
             self._write(content)

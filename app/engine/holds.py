@@ -1,4 +1,4 @@
-"""A `Retry-After` holds every source on its host, in whichever process it was received."""
+"""A `Retry-After` delays every source on its host, whichever process received it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,15 +10,15 @@ from watchline.projections.sources.state import SourceState
 class HostHolds:
     def __init__(self, sources: Sequence[Source], known: Mapping[str, SourceState]) -> None:
         self._refusals: dict[str, dict[str, str]] = {}
-        """By host, then by source: the end of the `Retry-After` that its last check drew."""
+        """By host, then by source: when the `Retry-After` from that source's last check ends."""
         self._until: dict[str, str] = {}
-        """By host: the latest of those, once it has been asked for."""
+        """By host: the latest of those times, cached by `until`."""
         for source in sources:
             if past := known.get(source.id):
                 self.note(source, past)
 
     def note(self, source: Source, past: SourceState) -> None:
-        """Take in how a source stands now."""
+        """Update the holds from a source's current state."""
         if not (past.retry_at or self._refusals):
             return
         host = host_asked(source)
@@ -29,7 +29,7 @@ class HostHolds:
             self._until.pop(host, None)
 
     def until(self, source: Source) -> str:
-        """The end of its host's latest `Retry-After`, which may have passed; empty if there is none."""
+        """The end of the latest `Retry-After` from the source's host, which may have passed; empty if there is none."""
         if not self._refusals or (host := host_asked(source)) not in self._refusals:
             return ""
         if host not in self._until:
@@ -39,8 +39,8 @@ class HostHolds:
     def sort_key(self, source: Source, past: SourceState) -> tuple[bool, str]:
         """The order in which to check sources, so that a host's rate limit is not always spent on the same ones.
 
-        The least recently read go first, and the source that drew the refusal goes last, as it may do so again.
-        At its second, fourth, eighth… failure it is not put last, or the limit might always run out before its turn.
+        The least recently read go first. The source that was refused goes last, as it may be refused again, except
+        after its second, fourth, eighth… failure: otherwise the limit might always run out before its turn.
         """
         if not self.until(source):
             return False, ""

@@ -1,16 +1,16 @@
-"""Whether `serve` is really making checks, and so whether to ping its monitor. Pure: it is handed the time."""
+"""Whether `serve` is really making checks, and so whether to ping its monitor. Pure: the caller passes the time."""
 
 from watchline.events.limits import Limits
 
 _LEAST_PATIENCE = 120.0
 _IDLE_AFTER = 5.0
-"""A lost check is asked again within this many seconds, so a shorter pause does not end the wait for it."""
+"""Seconds with no check under way before `serve` counts as idle. A lost check is retried sooner than this."""
 
 
 class Liveness:
     def __init__(self) -> None:
         self.problem = ""
-        """Why checks have stopped, if they have. It names no source and no address."""
+        """Why checks have stopped, if they have. The text names no source and no address."""
         self._answers = 0
         self._busy_at = 0.0
         self._waiting_since: float | None = None
@@ -32,7 +32,7 @@ class Liveness:
         self.problem = obstacle or (f"checks are due, and none has finished for {patience:g} s" if is_stuck else "")
 
     def take_ping(self, now: float, every: float) -> bool:
-        """Whether to ping now. That needs a check that has finished since the last ping, or none to be due."""
+        """Whether to ping now. A ping requires that a check has finished since the last ping, or that none is due."""
         is_early = self._pinged_at is not None and now - self._pinged_at < every
         if self.problem or is_early or not (self._has_proof or self._waiting_since is None):
             return False

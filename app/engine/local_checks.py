@@ -38,7 +38,7 @@ class LocalChecks:
         return self._check(self.take_waiting())
 
     def join(self) -> None:
-        """Wait for the checks that have begun. In the caller's thread there are none."""
+        """Wait for the checks that have begun. This class runs none in the background, so it returns at once."""
 
     def _check(self, requests: Sequence[Request]) -> Iterator[Finished]:
         with closing(self._check_all(requests)) as batches:

@@ -1,4 +1,4 @@
-"""Delivery from the log's host, with no queue but the log."""
+"""Delivery from the log's host, with the log as the only queue."""
 
 import logging
 import time
@@ -28,9 +28,9 @@ from watchline.text.plurals import counted
 logger = logging.getLogger(__name__)
 
 _RETRY_WINDOW = timedelta(seconds=3)
-"""A run waits for retries that fall due this soon, and leaves later ones to the next."""
+"""A run waits for retries that fall due within this time, and leaves later ones to the next run."""
 _REST_SECONDS = 30
-"""How long a route rests after an error of this host's, such as a full disk."""
+"""How long a route pauses after a local error, such as a full disk."""
 
 
 def due_by(routes: Sequence[Route], moment: str, most: int | None, state: ReadModel) -> list[Route]:
@@ -48,11 +48,11 @@ class DeliveryWorkers:
         self.threads = Threads()
         self._failed = False
         self._routes: Sequence[Route] = ()
-        """Those of the latest step."""
+        """The routes that were given to the latest `step`."""
         self._unrecorded: dict[str, Result] = {}
-        """By route: a result that the log did not take. Its message is still due, and must not be sent again."""
+        """By route: a result that could not be recorded. Its message still looks due, and must not be sent again."""
         self._using_store = Lock()
-        """Only the sending is done in parallel. A hundred threads in SQLite at once spend their time on the GIL."""
+        """Lets one thread at a time use the store. A hundred threads in SQLite at once spend their time on the GIL."""
 
     def step(self, routes: Sequence[Route]) -> None:
         self._routes, busy = routes, self.threads.busy()
@@ -66,7 +66,8 @@ class DeliveryWorkers:
         store = self._recorder.store
 
         def has_due(state: ReadModel) -> bool:
-            # Seen from `soon` alone, an attempt that is made minutes later is on a wrong clock, and holds nothing back.
+            # Check against the current time too. Compared with `soon` alone, an attempt made minutes later would seem
+            # to come from a wrong clock, and its back-off would be ignored.
             moment = times.stamp(times.now() + _RETRY_WINDOW)
             return bool(due_by(due_by(routes, soon, None, state), moment, 1, state))
 
@@ -74,7 +75,7 @@ class DeliveryWorkers:
             while not self._failed and store.read(has_due):
                 step()
                 time.sleep(0.02)
-            # A batch that is under way is finished: the second message of a probe may be the one that gets through.
+            # Let running batches finish: the second message of a probe may be the one that gets through.
             while not self._failed and self.threads.busy():
                 time.sleep(0.02)
         finally:

@@ -39,7 +39,7 @@ class LocalQueue:
         return routes
 
     def publish(self) -> None:
-        """Subscribers read the log itself."""
+        """Do nothing, since subscribers read the log itself."""
 
     def finish(self) -> Iterator[Finished]:
         self._checks.join()

@@ -28,7 +28,7 @@ class Pinger:
             self._threads.start("ping", lambda: self.ping(settings, note))
 
     def ping(self, settings: HeartbeatSettings, note: str = "") -> None:
-        """Of the failures in a row, only the first is logged. A monitor's log shows the note, as the user agent."""
+        """Ping now, with `note` in the user agent for the monitor's log. Only the first failure in a row is logged."""
         problem = asyncio.run(_problem_pinging(settings, note)) if settings.url else ""
         if problem and not self._is_failing:
             logger.warning("heartbeat.url could not be pinged: %s", problem)
@@ -38,7 +38,7 @@ class Pinger:
 
 
 async def _problem_pinging(settings: HeartbeatSettings, note: str) -> str:
-    """It quotes neither the address nor the reply, which may repeat the address."""
+    """Ping, and return the problem, if any. Its text quotes neither the address nor the reply, which may repeat it."""
     headers = {"Accept": "*/*", "User-Agent": f"{USER_AGENT} ({note})" if note else USER_AGENT}
     try:
         url = httpx.URL(Secrets(settings.url).expanded_url())

@@ -1,4 +1,4 @@
-"""How `/readyz` knows that checks are being made: by a small file, which `serve` vouches for or `run` leaves."""
+"""How `/readyz` knows that checks are being made: from a small file that `serve` or `run` writes."""
 
 import time
 from contextlib import suppress
@@ -19,11 +19,11 @@ class _Mark(BaseModel):
     problem: str = ""
     note: str = ""
     lasts: float
-    """For how many seconds it holds: after the last step of `serve`, or after a `run` wrote it."""
+    """Seconds for which the mark is valid, counted from the last step of `serve`, or from when `run` wrote it."""
 
 
 def why_not_ready(workspace: Workspace) -> str:
-    """Empty while checks are being made. It reads neither the log, the settings nor Redis."""
+    """Why checks are not being made; empty if they are. This reads neither the log, the settings nor Redis."""
     try:
         mark = _Mark.model_validate_json((path := _path(workspace)).read_bytes())
         is_fresh = abs(time.time() - path.stat().st_mtime) <= mark.lasts
@@ -43,7 +43,7 @@ def why_not_ready(workspace: Workspace) -> str:
 
 
 def serve_note(workspace: Workspace) -> str:
-    """How `serve` is working, if not in the usual way. Ask only while it is up."""
+    """How `serve` is working, if not in the usual way. Call this only while `serve` is running."""
     with suppress(OSError, ValidationError):
         return _Mark.model_validate_json(_path(workspace).read_bytes()).note
     return ""
@@ -60,7 +60,7 @@ class ServeMark:
         self._said: tuple[str, str] | None = None
 
     def remove(self) -> None:
-        """It works on a full disk, where no reason can be written."""
+        """Delete the mark. This works even on a full disk, where a problem could not be written to it."""
         self._said = None
         with suppress(OSError):
             self._path.unlink()

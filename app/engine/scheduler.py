@@ -1,6 +1,6 @@
-"""The scheduler: takes what is due from a plan, has a queue check it, and tells the plan what came of it.
+"""The scheduler: takes the due sources from a plan, has a queue check them, and gives the plan the results.
 
-`run` and `serve` differ in their plan. Working with and without Redis differs in the queue.
+`run` and `serve` use different plans. With and without Redis, they use different queues.
 """
 
 from collections import Counter
@@ -29,9 +29,9 @@ class Finished(NamedTuple):
     lost: Sequence[Request] = ()
     """The requests whose job ended without a result, as when its worker died."""
     withdrawn: Sequence[Request] = ()
-    """The requests to plan again, with nothing held against their sources."""
+    """The requests to plan again. They do not count as failures of their sources."""
     wait: float = 0
-    """Seconds by which those are put off."""
+    """Seconds to wait before the withdrawn requests are due again."""
 
 
 class Plan(Protocol):
@@ -41,17 +41,17 @@ class Plan(Protocol):
     def received(self, results: Iterable[CheckResult]) -> None: ...
 
     def retry(self, requests: Iterable[Request], now: datetime) -> None:
-        """Make these sources due again: their checks came to nothing, through no fault of theirs."""
+        """Make these sources due again: their checks gave no result, through no fault of the sources."""
 
 
 class CheckQueue(Protocol):
     @property
     def obstacle(self) -> str:
-        """What kept it from having checks made at its latest poll, if anything. It names no source and no address."""
+        """What stopped checks at the latest poll, if anything. The text names no source and no address."""
 
     @property
     def note(self) -> str:
-        """How it is working, if not in the usual way. It too names no source and no address."""
+        """How the queue is working, if not in the usual way. The text names no source and no address."""
 
     def configure(self, config: Configuration) -> list[Request]:
         """Use this configuration. Returns the requests that were made from the old one and have not been begun."""
@@ -68,10 +68,10 @@ class CheckQueue(Protocol):
         """Leave to other processes the routes that they can deliver on, and return the rest."""
 
     def publish(self) -> None:
-        """Show subscribers the log as it is."""
+        """Publish the log's new events to subscribers."""
 
     def finish(self) -> Iterator[Finished]:
-        """Complete the checks that this process has begun, and withdraw those that nobody has."""
+        """Complete the checks that this process has begun, and withdraw those that no process has begun."""
 
 
 class Scheduler:
@@ -106,7 +106,7 @@ class Scheduler:
     def drain(self) -> None:
         """Return once every recorded item has its consumers' results in the log."""
         self._queue.consume()
-        for name in consumer_names():  # In turn, since the classifier's results are work for others.
+        for name in consumer_names():  # One at a time, since the classifier's results are work for the others.
             self._drain(name)
 
     def _drain(self, consumer: str) -> None:
@@ -116,7 +116,7 @@ class Scheduler:
             self._queue.consume()
 
     def finish(self) -> None:
-        """A check that needs a follow-up is dropped. Its cursor has not moved, so the next start makes it again."""
+        """Finish the running checks. One that needs a follow-up is dropped, and is made again at the next start."""
         for finished in self._queue.finish():
             self._plan.received([result for result in finished.results if not result.follow_up])
         self._queue.consume()
@@ -127,7 +127,7 @@ class Scheduler:
         return requests
 
     def _tell_plan(self, finished: Finished) -> None:
-        """A lost check is planned again from the log. One that keeps being lost fails, so that someone hears of it."""
+        """Give the plan the results. A lost check is retried, and fails if it keeps being lost, so someone notices."""
         results, again = [], []
         self.answers += sum(result.status != "unmade" for result in finished.results)
         for result in finished.results:

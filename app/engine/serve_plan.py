@@ -36,15 +36,15 @@ class ServePlan:
     def __init__(self, config: Configuration, schedule: Schedule) -> None:
         self.checked: dict[str, str] = {}
         self.unchanged: dict[tuple[str, bool], CheckResult] = {}
-        """Each source's latest checks that changed nothing and are not yet in the log: a 304, and a whole document."""
+        """The latest checks that changed nothing and are not in the log yet: per source, a 304 and a full read."""
         self.under_way: set[str] = set()
         self.sources: dict[str, Source] = {}
         self.has_future_times = False
-        """Whether the log was seen to hold a time that is ahead of the clock. `forget` ends it."""
+        """Whether the log holds a time that is ahead of the clock. `forget` resets this."""
         self.is_behind = False
         """Whether the last step had to leave some sources for the next."""
         self.retries = 0
-        """How many checks have come to nothing."""
+        """How many checks gave no result and were planned again."""
         self._due = Timetable()
         """When each source may be due. The log is read again then, since a `run` may have checked it meanwhile."""
         self._planned_at, self._clock_offset = times.now(), times.now().timestamp() - time.monotonic()
@@ -53,29 +53,32 @@ class ServePlan:
         self._followed_to: int | None = None
         """The log's position at the last step. None if every source is to be read again."""
         self._checks_seen_to: int | None = None
-        """The same, but it outlasts a reload."""
+        """Like `_followed_to`, but kept when the configuration is reloaded."""
         self._looking_back: dict[str, datetime] = {}
         self._looked_back: dict[str, datetime] = {}
-        """A look-back counts only once its check has succeeded."""
+        """By source: when its last successful look-back began."""
         self._failing: dict[str, str] = {}
         self._edited: set[str] = set()
         self._last_resume = 0
         self._asked_since: dict[str, str | None] = {}
-        """By source: the resume after which it has been asked. A worker's slow clock may date that check before it."""
+        """By source: the time of the resume after which a check was already requested.
+
+        The check's own time cannot show that, since a worker's slow clock may date it before the resume.
+        """
         self._config, self._schedule = config, schedule
         self.replan(config, schedule)
 
     def replan(self, config: Configuration, schedule: Schedule) -> None:
-        """A source whose line was edited is checked at once: the edit may be the fix for its failures."""
+        """Apply a new configuration. An edited source is checked at once, since the edit may fix its failures."""
         before, self.sources = self.sources, {source.id: source for source in config.sources}
         changed = [name for name, source in self.sources.items() if before.get(name) != source]
         self._edited.update(name for name in changed if name in before)
-        # A source that has gone may have held others on its host.
+        # A removed source's Retry-After may have delayed others on its host.
         self._look_at([*changed, *self._held] if schedule == self._schedule else self.sources)
         self._config, self._schedule, self._followed_to = config, schedule, None
 
     def release(self, config: Configuration) -> list[CheckResult]:
-        """Give up the waiting checks of the lines that this configuration changes: their ids may pass to others."""
+        """Remove and return the unrecorded checks of the sources that `config` changes, as their ids may be reused."""
         listed = {source.id: source for source in config.sources}
         names = [name for name, source in self.sources.items() if listed.get(name) != source]
         for name in names:
@@ -83,7 +86,7 @@ class ServePlan:
         return [one for name in names for read in (False, True) if (one := self.unchanged.pop((name, read), None))]
 
     def start_again(self) -> None:
-        """The log was restored, and lacks what later checks relied on."""
+        """Plan everything again from the log, which was restored and lacks what the unrecorded checks relied on."""
         self.unchanged.clear()
         self.checked.clear()
         self._last_resume = 0
@@ -114,7 +117,7 @@ class ServePlan:
             due = sorted(self._due_sources(names, now, state), key=lambda pair: self._holds.sort_key(*pair))
             requests = [self._request(source, past, now, state) for source, past in due]
         except BaseException:
-            self._look_at(names)  # The store runs a read again once it has mended the index.
+            self._look_at(names)  # The store repeats a failed read after it has repaired the index.
             raise
         self.under_way.update(request.source.id for request in requests)
         self._asked_since |= {source.id: past.resumed_at for source, past in due if past.resumed_at}
@@ -137,11 +140,11 @@ class ServePlan:
             self.forget([name for name, at in self.checked.items() if at > stamp])
             self._plan_all()
         elif offset - self._clock_offset > _CLOCK_JUMP_SECONDS:
-            self._followed_to = None  # A clock that had not been set could not show that the log's times are wrong.
+            self._followed_to = None  # An unset clock could not detect future times in the log, so read it again.
         self._planned_at, self._clock_offset = now, offset
 
     def _follow_log(self, state: ReadModel) -> None:
-        """Take in the checks, resumes, refusals and future times that any process has recorded."""
+        """Catch up with the checks, resumes, Retry-Afters and future times that any process has recorded."""
         last, log = self._followed_to, state.log
         if last == (position := log.position):
             return
@@ -166,7 +169,7 @@ class ServePlan:
         self._followed_to = self._checks_seen_to = position
 
     def _due_sources(self, names: list[str], now: datetime, state: ReadModel) -> Iterator[tuple[Source, SourceState]]:
-        """The others get a later time. One that is under way gets its next when its check ends."""
+        """Yield the sources that are due, and reschedule the others. One under way is rescheduled when it ends."""
         known = state.sources.named(names) if names else {}
         for name in names:
             self._held.discard(name)

@@ -1,4 +1,4 @@
-"""Keeps the snapshot file in step with the log for `serve`, on a thread, since it is as large as all the sources."""
+"""Keeps the snapshot file in step with the log for `serve`. It uses a thread, since the file covers every source."""
 
 import time
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from watchline.system.files import copy_permissions, file_hash, file_mark, holds
 
 _BYTES_A_DAY = 1e6
 _REST = 100
-"""After each look, it rests this many times as long as the look took."""
+"""The pause after each update is this many times as long as the update took."""
 
 _Mark = tuple[int, int, int] | None
 
@@ -25,7 +25,7 @@ def last_line(state: ReadModel) -> tuple[int, bytes]:
 
 
 class SnapshotKeeper:
-    """The file follows each change to a source's entries. The times of quiet checks alone seldom cause a write."""
+    """Rewrites the file when a source's entries change, but at most daily if only the times of checks change."""
 
     def __init__(self, workspace: Workspace, store: Store, heartbeat: HeartbeatKeeper) -> None:
         self._workspace = workspace
@@ -37,10 +37,10 @@ class SnapshotKeeper:
         self._next_look = self._times_due = 0.0
         self._versions: int | None = None
         self._file: _Mark = None
-        """The file as this process last left it."""
+        """The file's mark when this process last wrote or checked it."""
 
     def step(self, sources: Sequence[Source], log_end: object) -> None:
-        """`log_end` changes whenever the log does. It raises what the last look raised."""
+        """Start an update if one is due, and raise the last update's error. `log_end` changes whenever the log does."""
         if self._look and self._look.done():
             look, self._look = self._look, None
             if look.exception():
@@ -70,7 +70,11 @@ class SnapshotKeeper:
         self._next_look = started + _REST * (time.monotonic() - started)
 
     def _replace(self, found: _Mark) -> bool:
-        """Only the renaming delays writers. Returns False if another process has changed the file or the log's past."""
+        """Write the new snapshot and rename it into place.
+
+        Only the rename delays writers. Returns False if another process has changed the file or earlier lines of the
+        log.
+        """
         path = self._workspace.snapshot
         draft = path.with_name(f".{path.name}.next.tmp")
 

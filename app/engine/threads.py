@@ -1,4 +1,4 @@
-"""Threads for work that waits on others, so that a slow source or a dead route holds up nothing else."""
+"""Threads for work that waits on other systems, so that a slow source or a dead route holds up nothing else."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ class Threads:
         return set(self._threads)
 
     def start(self, name: Hashable, work: Callable[[], object]) -> None:
-        """What the work leaves undone is still pending in the log, so a failure is only logged."""
+        """Run `work` on a thread. A WatchlineError is only logged, since unfinished work stays pending in the log."""
 
         def guarded() -> None:
             try:

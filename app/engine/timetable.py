@@ -1,4 +1,4 @@
-"""Names in the order of their times. No operation walks them all."""
+"""A priority queue of names, ordered by time. No operation scans all the names."""
 
 from datetime import datetime
 from heapq import heapify, heappop, heappush
@@ -11,7 +11,7 @@ class Timetable:
     def __init__(self) -> None:
         self._entries: dict[str, tuple[datetime, int, str]] = {}
         self._heap: list[tuple[datetime, int, str]] = []
-        """It also holds the entries that have been replaced, until they reach the top or outnumber the others."""
+        """The heap keeps replaced entries too, until they reach the top or outnumber the current ones."""
         self._order = count()
 
     def set(self, name: str, at: datetime) -> None:

@@ -12,7 +12,7 @@ from watchline.producers.http.spacing import LocalSpacing
 def finished_checks(
     workspace: Workspace, requests: Sequence[Request], judge: Callable[[list[Check]], Sequence[CheckResult]]
 ) -> Iterator[tuple[Check, CheckResult]]:
-    """Each check once `judge` wants no follow-up of it."""
+    """Yield each check with its result, after making the follow-ups that `judge` asks for."""
     spacing = LocalSpacing()
     while requests:
         asked, follow_ups = {request.check_id: request for request in requests}, []

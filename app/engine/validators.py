@@ -1,7 +1,7 @@
-"""The validators that have moved with no new content. They are worth no line of the log, so a cache keeps them.
+"""A cache of validators, such as ETags, that changed while the content did not. They are not worth a line of the log.
 
-Each is used only while its source's cursor is the one that it was judged against. It therefore stands for a document
-with nothing in it that the log lacks. Without the cache, that document is fetched once more.
+Cached validators are used only while the source's cursor is the one that they were compared with. So they stand for a
+document that has nothing the log lacks. Without the cache, that document is fetched once more.
 """
 
 import logging
@@ -25,14 +25,14 @@ _TABLE = "CREATE TABLE IF NOT EXISTS validators (source_id TEXT PRIMARY KEY, bas
 
 
 class WithValidators:
-    """A plan whose requests carry each source's latest validators. They are saved when its block ends."""
+    """Wraps a plan so that its requests carry each source's latest validators. Saves them when its `with` ends."""
 
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self._plan = plan
         self._path = workspace.output / "validators.sqlite3"
         self._saved: dict[str, tuple[bytes, bytes]] = {}
         self._latest: dict[str, tuple[bytes, bytes]] = {}
-        """By source: its address, its version and cursor in the log, and the validators to send in their place."""
+        """By source: its `_basis` (address, version, cursor), and the validators to send instead of the cursor's."""
         self._asked: dict[str, Request] = {}
 
     def __enter__(self) -> Self:

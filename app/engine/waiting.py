@@ -1,4 +1,4 @@
-"""The wait of a report or a digest in `serve`, so that it has what the checks under way will find."""
+"""In `serve`, a report or a digest waits for the checks under way, so that it includes what they find."""
 
 import time
 
@@ -6,9 +6,9 @@ from watchline.app.engine.serve_plan import ServePlan
 from watchline.projections.read_model import Store
 
 _CHECK_WAIT_SECONDS = 120
-"""How long it waits for the checks that were under way when it fell due."""
+"""The longest wait for the checks that were under way when the report or digest fell due."""
 _CONSUMER_WAIT_SECONDS = 10
-"""How long it waits for the consumers."""
+"""The longest wait for the consumers."""
 
 
 class WaitForChecks:
@@ -19,7 +19,7 @@ class WaitForChecks:
         self._is_asking = False
 
     def is_over(self) -> bool:
-        """The first call begins the wait. It also waits for the sources that were due and have not been asked yet."""
+        """Whether the wait is over. The first call starts it. It covers due sources that were not yet requested too."""
         plan = self._plan
         if self._awaited is None:
             self._awaited, self._is_asking = (time.monotonic(), {}), True

@@ -33,13 +33,13 @@ class Coordinator:
 
     def _step(self, wait: float, deliver: bool) -> None:
         streams = self._streams
-        # Looked at in every step: Redis may have been flushed since the last, or be another server.
+        # Check these at every step: Redis may have been flushed, or replaced by another server.
         self.broadcast.bind()
         if streams.redis.get(streams.rules) != self._rules:
             streams.redis.set(streams.rules, self._rules)
         if deliver:
             self._list_routes()
-        # A route has one batch out at a time. It leaves its stream only after its results reach the inbox.
+        # A route has one batch at a time in its stream. The batch is deleted only after its results reach the inbox.
         routes = self._routes if deliver else []
         idle = [route for route in routes if not streams.length(deliveries_stream(streams, route.name))]
         self._inbox_consumer.step(wait)
@@ -50,7 +50,7 @@ class Coordinator:
                 streams.add(deliveries_stream(streams, route.name), [entry])
 
     def _list_routes(self) -> None:
-        """A batch is withdrawn when its route is edited or removed: it names the old receiver."""
+        """Publish the routes. An edited or removed route's batch is withdrawn, as it names the old receiver."""
         streams = self._streams
         wanted = {route.name: route.model_dump_json(exclude_defaults=True) for route in self._routes}
         listed = {name.decode(): route.decode() for name, route in streams.redis.hgetall(routes_key(streams)).items()}

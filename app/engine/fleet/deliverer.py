@@ -22,7 +22,7 @@ from watchline.events.errors import DeliveryError
 logger = logging.getLogger(__name__)
 
 OFFER_SECONDS = 6.0
-"""An older batch is dropped, and the log's host offers what is still pending. It may have sent the messages itself."""
+"""A deliverer drops an older batch, since the log's host may have sent it itself. What is pending is offered again."""
 
 
 def deliveries_stream(streams: Streams, route: str) -> str:
@@ -69,13 +69,13 @@ class Deliverer:
             else:
                 refusal = self._gatekeeper.route_refusal(batch.route)
                 for result in _refused(batch, refusal) if refusal else send_batch(batch, workspace=None):
-                    # After an outage the log's host offers the rest again. It may have sent them itself.
+                    # After an outage, stop: the log's host may have sent the rest, and offers it again if not.
                     if self._insist(partial(send_results, self._streams, [result])) or self._stop.is_set():
                         break
             self._insist(partial(group.acknowledge, [message], delete=True))
 
     def _insist(self, command: Callable[[], None]) -> bool:
-        """Repeat the command until Redis takes it, and return whether that took a wait.
+        """Repeat the command until Redis accepts it, and return whether there was an outage to wait for.
 
         If the thread ended instead, the next step would read the same batch, and send its messages again.
         """
@@ -88,7 +88,7 @@ class Deliverer:
         return has_waited
 
     def _has_lapsed(self, message: StreamEntry) -> bool:
-        """Whether the batch is too old to send. Its id cannot tell: a Redis that hung adds an entry when it wakes."""
+        """Whether the batch is too old to send. Its entry id is no guide: a hung Redis adds the entry when it wakes."""
         with suppress(KeyError, ValueError):
             return abs(self._streams.now() - float(message.fields[b"offered_at"])) > OFFER_SECONDS
         return False

@@ -52,11 +52,11 @@ class Fallback:
         return False
 
     def leave(self) -> None:
-        """Take out of Redis the names under which this process stood in."""
+        """Remove from Redis the worker and consumer names that this process used as a stand-in."""
 
 
 class StandIn(Fallback):
-    """It does the work of each missing role, so `run` works with any part of a fleet. It waits for a failover."""
+    """Does the work of each missing role, so `run` works with any part of a fleet. Waits out a Redis failover."""
 
     def __init__(self, config: Configuration, streams: Streams, heartbeat: Heartbeat, checkers: Path) -> None:
         self._streams = streams
@@ -92,19 +92,19 @@ class StandIn(Fallback):
             member.leave()
 
     def _work(self, jobs: Dispatcher) -> None:
-        """It runs on a thread, so that each check is recorded, and shown as progress, while its job goes on."""
+        """Take fetch jobs. This runs on a thread, so each check is recorded and shown before its job ends."""
         with suppress(RedisError, TransportError):  # The main thread meets the outage too, and reports it.
             while jobs.outstanding and self._worker.take_one():
                 pass
 
 
 class WarnAndWait(Fallback):
-    """It warns once each time that a role falls silent. One is made after each outage, so silence counts from then."""
+    """Warns once each time that a role falls silent. A new instance after each outage restarts the timers."""
 
     def __init__(self, config: Configuration, streams: Streams) -> None:
         self._streams = streams
         self._last_seen: dict[str, float | None] = {}
-        """When each needed role was last alive. None once it has been warned of."""
+        """When each needed role was last alive, or None once its absence has been logged."""
         self.configure(config)
 
     def using_redis(self, call: Callable[[], T]) -> T:

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 def check_allowed(
     gatekeeper: Gatekeeper, checkers: Path, stop: Event | None, streams: Streams, requests: Sequence[Request]
 ) -> Generator[list[Check], None, None]:
-    """Once `stop` is set no further check is begun. The scheduler finds those lost, and queues them again."""
+    """Yield the checks. None starts once `stop` is set: the scheduler sees the rest as lost, and queues them again."""
     allowed = []
     for request in requests:
         if refusal := gatekeeper.source_refusal(request.source):

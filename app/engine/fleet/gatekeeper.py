@@ -29,7 +29,7 @@ _FIELDS_THAT_SEND_SECRETS: dict[str, Any] = {
 
 
 class Gatekeeper:
-    """Allows a source or route that the workspace lists in just that form, or that the environment's grants cover."""
+    """Allows a source or route if the workspace lists it in exactly that form, or the environment's grants cover it."""
 
     def __init__(self, config: Callable[[], Configuration | None]) -> None:
         self._config = config
@@ -56,7 +56,7 @@ class Gatekeeper:
         return "" if is_listed else self._refusal("deliverer", needed)
 
     def _refusal(self, role: str, needed: set[str]) -> str:
-        """The message suggests no grant, because a forged job would get the very one that it asks for suggested."""
+        """Word the refusal. It suggests no grant, because a forged job would then have its own grant suggested."""
         names = ", ".join(sorted(set(map(name_in, needed - self._granted or needed))))[:200]
         return (
             f"the {role} on {socket.gethostname()} may not send {names} there; start it in the workspace, "
@@ -65,7 +65,7 @@ class Gatekeeper:
 
 
 class CurrentConfiguration:
-    """A workspace's configuration, read again when its files change. A broken edit leaves the last good one."""
+    """A workspace's configuration, read again when its files change. After a broken edit, the last good one is kept."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -22,7 +22,7 @@ VARIABLE = "WATCHLINE_SECRET_HOSTS"
 NOWHERE = "?"
 """The destination of an address that parsers might read in different ways. No grant names it."""
 
-# No backslash, space or second "@" in the host, so that every parser finds the same one.
+# The host may have no backslash, space or second "@", so that every URL parser finds the same host.
 _ADDRESS = re.compile(
     r"(?P<scheme>(?i:https?|imaps?|smtps?))://(?:(?P<login>[^/?#\\\s\[\]]*)@)?"
     r"(?P<host>(?:[\w.:\[\]-]|\$\{\w+\})+)(?P<rest>[/?#].*)?"
@@ -36,7 +36,7 @@ _GRANT = re.compile(
 def read_grants(written: str) -> frozenset[str]:
     for number, grant in enumerate(grants := written.split(), 1):
         if not _GRANT.fullmatch(grant):
-            # Not quoted: it may be a secret's value, put here by mistake.
+            # Do not quote the word: it may be a secret's value, put here by mistake.
             raise UsageError(
                 f"{VARIABLE}: word {number} is not NAME=https://host; "
                 "set the variable to what `watchline secrets` prints in the workspace"
@@ -94,7 +94,7 @@ def _of_source(source: Source) -> Iterator[str]:
 
 
 def _asked_by(source_id: str, watch: Watch) -> tuple[str, tuple[str, ...]]:
-    """The address that the watch requests, or else its service's name, and the hosts that it may redirect to."""
+    """The address that the watch requests (or a name for its service or checker), and the hosts it may redirect to."""
     if not watch.is_built_in:
         # Any argument may tell a checker where to go, so the grant is for these arguments alone.
         arguments = orjson.dumps([source_id, watch.fields], option=orjson.OPT_SORT_KEYS)
@@ -118,7 +118,10 @@ def _has_valid_auth(source: Source, url: str) -> bool:
 
 
 def _in_address(url: str) -> Iterator[str]:
-    """Outside its login, a variable is granted for the whole address: a host may echo it from any other."""
+    """Yield the grants for the variables in a URL.
+
+    A variable in the path or query is granted only for that whole URL, because the host may echo it from another.
+    """
     if whole := SECRET_NAME.fullmatch(url):
         yield whole[1]
     elif not (parts := _ADDRESS.fullmatch(url)):

@@ -20,7 +20,7 @@ class GroupConsumer:
     def __init__(
         self, streams: Streams, consumer: Consumer, name: str, ready: Callable[[], bool] = lambda: True
     ) -> None:
-        """`ready` is asked before each batch is handled; if it says no, the batch stays held."""
+        """`ready` is called before each batch is handled. If it returns False, the batch stays unacknowledged."""
         self.consumer = consumer
         self._streams = streams
         self._ready = ready
@@ -28,7 +28,7 @@ class GroupConsumer:
         self._refill = streams.group(refill_stream(streams, consumer.name), consumer.name, name)
 
     def step(self, wait: float = 0) -> bool:
-        """Returns whether it did anything."""
+        """Handle one batch, and return whether anything was handled."""
         return self._handle_batch(self._refill, 0) or self._handle_batch(self._events, wait)
 
     def leave(self) -> None:

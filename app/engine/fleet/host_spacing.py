@@ -1,4 +1,4 @@
-"""Host spacing for the log's host: shared through Redis while that answers, and kept here while it does not."""
+"""Per-host request spacing on the log's host: shared through Redis while Redis answers, and local otherwise."""
 
 import math
 import time
@@ -18,11 +18,11 @@ class HostSpacing:
         self._is_shared = False
         self._left_at = -math.inf
         self._unshared: dict[str, tuple[float, float]] = {}
-        """By host: when Redis was last not told of a request or a hold, and the delay that follows."""
+        """By host: the time of the last request or hold that Redis was not told of, and the delay to keep after it."""
         self._switching = Lock()
 
     def share(self) -> None:
-        """Tell Redis of the pauses and holds that still run, and use it from now on. It may raise TransportError."""
+        """Copy the pauses and holds still in force to Redis, and use Redis from now on. May raise TransportError."""
         if self._is_shared:
             return
         with self._switching:
@@ -42,7 +42,7 @@ class HostSpacing:
             with suppress(TransportError):
                 return self._shared.claim(host, delay)
             self.leave()
-        # A worker may have asked this host just before Redis went.
+        # A worker may have sent this host a request just before Redis went down.
         if delay and (wait := self._left_at + PATIENCE + delay - time.monotonic()) > 0:
             return wait
         self._note(host, delay)

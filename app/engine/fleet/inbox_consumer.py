@@ -17,15 +17,15 @@ from watchline.events.errors import WatchlineError
 logger = logging.getLogger(__name__)
 
 INBOX_BATCH = 30
-"""Recording a whole feed takes most of a megabyte, until its batch is in the log."""
+"""Kept small: recording a whole feed takes most of a megabyte of memory until its batch is in the log."""
 _REFILL_BATCH = 1000
 
 
 class InboxConsumer:
-    """Any number may run at once: the recorder and the relay each do a thing once, whoever asks."""
+    """Any number may run at once, because the recorder and the relay both ignore repeated work."""
 
     def __init__(self, streams: Streams, recorder: Recorder, relay: Relay | None, member: str = "recorder") -> None:
-        """Those that publish share one `member` name, so what a dead one held is taken over at once."""
+        """The consumers that publish share one `member` name, so a dead one's entries are taken over at once."""
         self._streams = streams
         self._recorder = recorder
         self._store = recorder.store
@@ -33,7 +33,7 @@ class InboxConsumer:
         self._inbox = streams.group(streams.inbox, "recorder", member)
 
     def step(self, wait: float = 0) -> bool:
-        """Records all that the inbox held when it was called. Returns whether there was anything to do."""
+        """Record all that the inbox holds at the time of the call. Return whether there was anything to do."""
         streams = self._streams
         # Read before the inbox is emptied: a consumer sends its result and only then acknowledges.
         passed = {
@@ -55,7 +55,7 @@ class InboxConsumer:
         return worked
 
     def record_batch(self, wait: float = 0) -> int:
-        """Returns how many entries it took."""
+        """Record one batch from the inbox, and return its number of entries."""
         if messages := self._inbox.read(INBOX_BATCH, wait):
             self._streams.reply((name, result.model_dump_json()) for name, result in self._record_or_park(messages))
             self._inbox.acknowledge(messages, delete=True)
@@ -66,7 +66,7 @@ class InboxConsumer:
         self._inbox.leave()
 
     def drain(self) -> None:
-        """Empty the inbox of a full Redis. It has no room for results, so their checks will be made again."""
+        """Empty a full Redis's inbox into the log. Redis has no room for replies, so the checks are made again."""
         streams = self._streams
         while entries := streams.redis.xrange(streams.inbox, count=INBOX_BATCH):
             self._record_or_park([StreamEntry(*entry) for entry in entries])
@@ -76,14 +76,14 @@ class InboxConsumer:
         return bool(self._relay and self._relay.publish())
 
     def _wait_for_others(self) -> None:
-        """A result that another recorder holds would look lost, and its work would be done or delivered again."""
+        """Wait for the entries that other recorders hold, or their results would look lost and the work be redone."""
 
         def held() -> set[bytes]:
             return {one["message_id"] for one in self._inbox.held(INBOX_BATCH)}
 
         awaited = held()
         while awaited:
-            self.record_batch(0.02)  # It takes over from one that has died.
+            self.record_batch(0.02)  # This takes over the entries of a recorder that has died.
             awaited &= held()
 
     def _refill(self, consumer: str, last: int) -> bool:

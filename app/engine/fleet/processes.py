@@ -26,7 +26,7 @@ from watchline.consumers.registry import consumers
 logger = logging.getLogger(__name__)
 
 _SLOW_JOB_SECONDS = 2.0
-"""After this a job is taken to be waiting on a slow source, and the worker takes another beside it."""
+"""A job that takes longer is assumed to be waiting on a slow source, and the worker starts another in parallel."""
 
 
 @contextmanager
@@ -75,7 +75,7 @@ class _PublishedRules:
         self.current: Rules
 
     def refresh(self) -> bool:
-        """Returns False until the log's host has published its rules. The default rules might classify wrongly."""
+        """Load the published rules. Return False until there are some, since the defaults might classify wrongly."""
         published = self._streams.redis.get(self._streams.rules) or b""
         if published != self._read:
             try:

@@ -14,13 +14,13 @@ _RETRY_SECONDS = 0.5
 
 
 def steady_seconds(last: float, worked_for: float) -> float:
-    """A Redis that fails again soon after a return must work for twice as long as the last time."""
+    """How long Redis must work before it is used again. That doubles if Redis failed soon after its last return."""
     is_relapse = last and worked_for < max(_RELAPSE_SECONDS, last)
     return min(2 * last, _LONGEST_STEADY_SECONDS) if is_relapse else STEADY_SECONDS
 
 
 class Recovery:
-    """Tries Redis on a thread, so that one that hangs delays no check."""
+    """Retries Redis on a thread, so that a hung Redis delays no check."""
 
     def __init__(self, attempt: Callable[[], None], steady: float) -> None:
         self._attempt = attempt
@@ -32,7 +32,7 @@ class Recovery:
         self._thread.start()
 
     def is_done(self) -> bool:
-        """Raises what the attempts met, other than an outage, such as the disk's refusal."""
+        """Whether Redis has worked for long enough. Raises any error but an outage, such as a full disk."""
         if error := self._error:
             self._error = None
             raise error

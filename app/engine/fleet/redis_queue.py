@@ -1,4 +1,4 @@
-"""The queue on Redis: checks are RQ jobs, and consumers read streams. Files and the like are checked here."""
+"""The queue on Redis: checks are RQ jobs, and consumers read streams. Files and other local sources are read here."""
 
 import logging
 import time
@@ -114,12 +114,12 @@ class RedisQueue:
             self.leave()
 
     def leave(self) -> None:
-        """Withdraw the jobs that no worker has taken, and take this process's names out of Redis."""
+        """Withdraw the jobs that no worker has taken, and remove this process's names from Redis."""
         self._jobs.close()
         self._fallback.leave()
 
     def abandon(self) -> list[Request]:
-        """Redis has failed. Returns every request that was meant for the workers and has not been yielded."""
+        """Give up after a Redis failure, and return every request for the workers that has not been yielded yet."""
         return [*self._waiting, *self._jobs.abandon(), *self._lost]
 
     def _step(self) -> list[CheckResult]:
@@ -139,7 +139,7 @@ class RedisQueue:
         return results
 
     def _can_enqueue(self) -> bool:
-        """Requests wait while earlier jobs do: busy workers then get a few large jobs, which they fetch faster."""
+        """Hold requests back while earlier jobs are queued: busy workers then get a few large jobs, which is faster."""
         return bool(self._waiting) and not (self._jobs.outstanding and self._jobs.queued())
 
     def _enqueue(self, workers: int) -> None:

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 _BATCH = 500
 _BATCH_BYTES = 400_000
-"""Redis holds several copies of a batch while it takes it, and may be nearly full."""
+"""Kept small: Redis holds several copies of a batch while receiving it, and may be nearly full."""
 
 
 class Relay:
@@ -34,7 +34,7 @@ class Relay:
         return published
 
     def matches(self, state: ReadModel) -> bool:
-        """Whether the streams came from this log. After a restore they do not, until the next `publish`."""
+        """Whether the streams came from this log. After the log is restored they do not, until the next `publish`."""
         return all(_is_from(state, *self._streams.last_entry(stream)) for _, stream in self._targets)
 
     def _publish_batch(self, stream: str, kind: str | None, keep: int) -> bool:
@@ -56,9 +56,9 @@ def _is_from(state: ReadModel, last: int, line: bytes | None) -> bool:
 def _lines_after(
     last: int, line: bytes | None, kind: str | None, keep: int, state: ReadModel
 ) -> list[tuple[int, bytes]] | None:
-    """None if the stream came from another history than this log's."""
+    """The next batch of lines after position `last`, or None if the stream's last line is not in this log."""
     if not _is_from(state, last, line):
         return None
     if keep and state.log.position - last > keep:
-        last = max(last, state.log.start_of_last(keep))  # What would be trimmed at once is not sent at all.
+        last = max(last, state.log.start_of_last(keep))  # Skip the lines that would be trimmed at once.
     return state.log.lines_after(last, _BATCH, kind)

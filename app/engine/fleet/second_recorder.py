@@ -1,6 +1,6 @@
 """While the inbox is long, a child process of `serve` records it too, on another core.
 
-It decodes and compares checks while the other appends. Both write through the same recorder and the same lock, so
+The child decodes and compares checks while the parent appends. Both write through the same recorder and lock, so
 each fact is still recorded once.
 """
 
@@ -44,7 +44,7 @@ def second_recorder(workspace: Workspace, streams: Streams) -> Iterator[None]:
 
 
 def _watch_inbox(workspace: Workspace, streams: Streams, ending: Event) -> None:
-    """A failure of Redis or of the disk is not reported here: `serve` meets it too."""
+    """Run the child process whenever the inbox is long. Redis and disk errors are left for `serve` to report."""
     while not ending.wait(1):
         with suppress(RedisError, WatchlineError):
             if streams.length(streams.inbox) >= LONG_INBOX and (started := start_process_pool()):
@@ -68,7 +68,7 @@ def _keep_recording(pool: Executor, workspace: Workspace, streams: Streams, endi
 
 def _take_turn(workspace: Workspace, url: str, namespace: str) -> tuple[bool, list[str]]:
     """Record the inbox for a while, in the child process. Returns whether it recorded anything, and its warnings."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A process manager may send it to all, and `serve` ends this one.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A process manager may signal every process; `serve` ends the child.
     warnings = BufferingHandler(10_000)
     logging.getLogger("watchline").handlers = [warnings]
     worked, end = False, time.monotonic() + _TURN_SECONDS
@@ -81,7 +81,7 @@ def _take_turn(workspace: Workspace, url: str, namespace: str) -> tuple[bool, li
         streams.bind(store.read(lambda state: state.log.log_id))
         consumer = InboxConsumer(streams, Recorder(store), None, heartbeat.name)
         while time.monotonic() < end:
-            # `serve` alone is quicker with a few, since it publishes them at once.
+            # Leave a short inbox to `serve`, which is quicker because it publishes the events at once.
             if streams.length(streams.inbox) > INBOX_BATCH and consumer.record_batch():
                 worked = True
             else:

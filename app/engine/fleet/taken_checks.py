@@ -1,4 +1,7 @@
-"""The fleet's checks, made by `serve` while Redis cannot be used. Once it has read a source, its failures count."""
+"""The fleet's checks, made by `serve` while Redis cannot be used.
+
+A failed check is recorded only if `serve` has already read that source successfully, or the host sent a `Retry-After`.
+"""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,17 +16,17 @@ logger = logging.getLogger(__name__)
 
 
 class TakenChecks(Recorder):
-    """The recorder of the checks that `serve` makes itself. It leaves out the failures of those that it took over."""
+    """Records the checks that `serve` makes itself, except the failures of checks that it took over from the fleet."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder.store)
         self._recorder = recorder
         self._taken: dict[str, Request] = {}
-        """By check id."""
+        """By check id: the requests taken over from the fleet whose failure will not be recorded."""
         self._read_here: dict[str, Source] = {}
-        """By id: the sources that this host has read in the fleet's place, as they were then listed."""
+        """By source id: the sources that this host has read in the fleet's place, as they were configured then."""
         self.put_off: dict[str, tuple[Request, float]] = {}
-        """By source: its latest request, and the seconds that it was then to wait."""
+        """By source id: the request that was put off, and its wait in seconds."""
 
     def take(self, requests: Iterable[Request]) -> None:
         for request in requests:
@@ -35,7 +38,7 @@ class TakenChecks(Recorder):
             self._taken.pop(request.check_id, None)
 
     def record_checks(self, checks: Sequence[Check]) -> list[CheckResult]:
-        """A `Retry-After` is recorded: it is the host's own word, and must hold the workers too."""
+        """A failure with a `Retry-After` is always recorded: the host sent it, and the workers must obey it too."""
         spared = {
             check.check_id: CheckResult.unmade(request, failure.outcome, failure.reason)
             for check in checks
@@ -47,7 +50,7 @@ class TakenChecks(Recorder):
         return [*recorded, *spared.values()]
 
     def sorted_out(self, finished: Finished, *, has_fleet: bool) -> Iterator[Finished]:
-        """Turn each failure that was left out into a request to make again: later, or at once by the fleet."""
+        """Turn each unrecorded failure into a request to repeat: after a wait, or at once if the fleet is back."""
         results = []
         for result in finished.results:
             request = self._taken.pop(result.check_id, None)
@@ -67,7 +70,7 @@ class TakenChecks(Recorder):
         yield Finished(results, finished.lost)
 
     def release(self) -> list[Request]:
-        """The requests that were put off, but for those whose source is being tried again."""
+        """Remove and return the requests that were put off, except those whose source is being checked again."""
         under_way = {request.source.id for request in self._taken.values()}
         put_off, self.put_off = self.put_off, {}
         return [request for name, (request, _) in put_off.items() if name not in under_way]

@@ -24,16 +24,16 @@ class TakenRoutes(DeliveryWorkers):
         super().__init__(workspace, recorder)
         self.ending = Event()
         self.put_off: dict[str, tuple[float, float]] = {}
-        """By route: when it failed, and the seconds that it then waits."""
+        """By route: when it failed, and its wait in seconds."""
 
     def step(self, routes: Sequence[Route]) -> None:
-        # A busy thread may put its route off at any moment, so look for those first.
+        # A busy thread may put its route off at any moment, so find the busy ones before reading `put_off`.
         busy, now = self.threads.busy(), time.monotonic()
         super().step([one for one in routes if one.name not in busy and sum(self.put_off.get(one.name, ())) <= now])
 
     def _deliver(self, route: Route) -> None:
         _, waited = self.put_off.get(route.name, (0, 0.0))
-        has_failed = True  # Also if a result cannot be recorded, so that the disk is not tried in a tight loop.
+        has_failed = True  # This covers a failure to record too, so that the disk is not retried in a tight loop.
         try:
             self._record(route)
             while batch := self._next_batch(route):
@@ -51,7 +51,7 @@ class TakenRoutes(DeliveryWorkers):
                 self.put_off.pop(route.name, None)
 
     def _send_batch(self, batch: Batch) -> list[DeliveryError]:
-        """It goes on after one failure, so that a message that is always refused does not block the rest."""
+        """Send a batch, and return its errors. Go on after the first, so one bad message cannot block the rest."""
         route = batch.route
         errors: list[DeliveryError] = []
         for message in batch.messages:
