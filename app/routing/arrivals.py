@@ -1,4 +1,4 @@
-"""The items that were classified in a stretch of the log, and those of them that each route asks for."""
+"""The items that were classified in a stretch of the log, and which of them each route selects."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +24,7 @@ class Arrival(NamedTuple):
     """One version of an item, without its text."""
 
     position: int
-    """Of its `item-classified`, by which the router's events name it."""
+    """The position of its `item-classified`. The router's events refer to the item by this."""
     seen: int
     """The position of its `item-seen`."""
     item: int
@@ -39,11 +39,11 @@ class Choice(NamedTuple):
     arrivals: list[Arrival]
     """Oldest first."""
     reasons: dict[str, BitMap]
-    """Their `seen`, by the part of the query that matched."""
+    """The `seen` positions of the matching items, by the part of the query that matched."""
     skipped: int
-    """How many more it would have, but that the rules skipped."""
+    """How many more items the route would have, if the rules had not skipped them."""
     muted: int = 0
-    """How many more, but that their sources were muted."""
+    """How many more items the route would have, if their sources were not muted."""
 
 
 def arrivals_between(state: ReadModel, first: int, last: int) -> list[Arrival]:
@@ -63,7 +63,7 @@ def arrivals_between(state: ReadModel, first: int, last: int) -> list[Arrival]:
 
 
 class Arrivals:
-    """Each route's choice is a few operations on sets, so that a hundred routes cost little more than one."""
+    """Selects items for routes. A selection is a few set operations, so a hundred routes cost little more than one."""
 
     def __init__(self, state: ReadModel, config: Configuration, arrivals: Sequence[Arrival], now: str) -> None:
         self._state = state
@@ -76,11 +76,11 @@ class Arrivals:
         self._slice = cache(lambda start, end: bitmap(one.seen for one in arrivals[start:end]))
 
     def choices(self, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]]) -> list[Choice]:
-        """`spans` has, by route, the stretches of the log from which it chooses."""
+        """Return each route's choice of items. `spans` gives the stretches of the log to choose from, by route name."""
         config = self._config
         queries = {route.query: checked(route.query, config.sources, config.rules) for route in routes if route.query}
         matches = self._matches(routes, queries, config.sources, self._all)
-        # A digest also has the items that were in its folders when they came.
+        # A digest's `folder:` also matches the items whose source was in that folder when they arrived.
         by_folder = [one for one in routes if one.has_digests and one.query and queries[one.query].values("folder")]
         if by_folder and self._all:
             for stretch, moved in moved_sources(self._state, config.sources, self._all.min()):

@@ -1,4 +1,4 @@
-"""What each route is to be told now, as events. Nothing is written here, so a preview asks the same questions."""
+"""Decides what each route is sent now, as events. Nothing is written here, so a preview uses the same code."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 class Decisions:
-    """About one batch of items, for any number of routes."""
+    """The decisions about one batch of items, for any number of routes."""
 
     def __init__(
         self, state: ReadModel, root: Path, config: Configuration, arrivals: Sequence[Arrival], now: str
@@ -49,7 +49,7 @@ class Decisions:
         return self._by_interest(made, choice, route.person) if route.order == "interest" and made.stories else made
 
     def _by_interest(self, made: DigestMade, choice: Choice, person: str) -> DigestMade:
-        """The stories that fit come first, and the others keep their order. A faint likeness outranks none."""
+        """Move the stories that fit the person's interests to the front. A faint likeness does not count as a fit."""
         if (interests := self._interests(person)).problem:
             logger.warning("route %s: stated interests are left out: %s", made.route, interests.problem)
         seen = {one.position: one.seen for one in choice.arrivals}
@@ -68,7 +68,7 @@ class Decisions:
     def _digest(
         self, route: Route, choice: Choice, held: Iterable[HeldBack], occasion: Occasion, since: str
     ) -> DigestMade:
-        """A duplicate of an item in the same digest is not held back: it is one of the sources in that item's row."""
+        """Build a digest. A duplicate of an item in the same digest is not held back, but listed in that item's row."""
         inside = {one.position for one in choice.arrivals}
         held = [one for one in held if one.told not in inside]
         left_out = {one.cause for one in held}
@@ -84,7 +84,7 @@ class Decisions:
         )
 
     def _by_importance(self, arrivals: Iterable[Arrival]) -> tuple[tuple[int, ...], ...]:
-        """By the rules' order of classes, then by how many sources have the story; news before edits, latest first."""
+        """Group items into stories, sorted by class, then most sources, then new before edited, then latest first."""
         stories: dict[int, list[Arrival]] = {}
         for one in arrivals:
             stories.setdefault(self._story_ids.get(one.item, one.item), []).append(one)

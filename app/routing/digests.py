@@ -1,4 +1,4 @@
-"""When a route's digest is due, and how the sources that it could tell of stand."""
+"""When a route's digest is due, and what it says about the state of the route's sources."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -25,7 +25,7 @@ _UNCLASSIFIED = "its items wait for the classifier"
 
 
 def due_digests(state: ReadModel, routes: Sequence[Route], now: datetime) -> dict[str, Occasion]:
-    """The digests that are due, by route. However many of its times have passed, a route has one digest."""
+    """The digests that are due, by route. A route gets one digest, however many of its scheduled times have passed."""
     lasts, due = state.routing.last_digests(), dict[str, Occasion]()
     for route in routes:
         if last := lasts.get(route.name):
@@ -45,7 +45,7 @@ def _has_fired(cron: str, zone: str, last: str, minute: datetime) -> bool:
 
 
 class SourceStanding:
-    """What digests say of their sources: coverage and damped changes. Digests made together share one."""
+    """What digests say of their sources: coverage and damped changes. Digests made together share one instance."""
 
     def __init__(self, state: ReadModel, config: Configuration, watched: Watched) -> None:
         self._state = state

@@ -22,7 +22,7 @@ class RouteDraft:
     """The settings with one more `[[route]]`, checked as a run would check them."""
 
     def __init__(self, workspace: Workspace, table: Mapping[str, Any], replacing: int | None = None) -> None:
-        load_configuration(workspace)  # A mistake that is in the file already is not the draft's.
+        load_configuration(workspace)  # First, so that the saved file's mistakes are not blamed on the draft.
         self._root = workspace.root
         self.file = TableEditor(workspace.settings, "route")
         if replacing is not None:
@@ -38,7 +38,7 @@ class RouteDraft:
 
     @classmethod
     def to_try(cls, workspace: Workspace, name: str, changes: Mapping[str, Any]) -> "RouteDraft":
-        """The named route with some keys changed. With no name and no receiver, it is one that people read."""
+        """A draft of the named route with some keys changed, or of a new route, which by default goes to a chat."""
         routes = load_settings(workspace).route
         number = routes.index(route_named(routes, name, workspace.settings)) if name else None
         unused = "preview" + "".join(route.name for route in routes)
@@ -63,7 +63,7 @@ def receiver_keys(workspace: Workspace, name: str) -> dict[str, Any]:
 
 
 def add_route(workspace: Workspace, table: Mapping[str, Any]) -> None:
-    """It is checked again, since the file may have changed while a person read the preview."""
+    """Validate and save the route. It is validated again, as the file may have changed since the preview."""
     with workspace.locked("settings"):
         RouteDraft(workspace, table).file.save()
 

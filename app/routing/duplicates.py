@@ -1,4 +1,4 @@
-"""Which alerts repeat what a route has been told. Only hard evidence counts, so similar text holds nothing back."""
+"""Finds the alerts that repeat what a route was already sent. Only hard evidence counts, never similar text."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,19 +13,19 @@ from watchline.events.word_diff import diff_of
 from watchline.projections.read_model import ReadModel
 
 Told = dict[int, list[Arrival]]
-"""What a route has been told of each group of items, by the group's first item."""
+"""The versions that a route was sent of each group of duplicates, by the group's first item."""
 
 _COUNT = re.compile(r"[(\[▲+]?\d[\d,]*k?[)\],.]?")
-"""A whole number. One with a point or a currency may be a severity, a version or a price."""
+"""Matches a whole number. A number with a decimal point or a currency may be a severity, a version or a price."""
 _GIVEN_UP = ("parked", "discarded")
 _VERSIONS_COMPARED = 20
-"""Of each item, so that one which is edited for years costs no more than a new one."""
+"""Only an item's latest versions are compared, so that an item edited for years costs no more than a new one."""
 
 
 class Duplicates:
     def __init__(self, state: ReadModel, arrivals: Iterable[Arrival]) -> None:
         self._state = state
-        # An item that `run --since` reports again is its own duplicate.
+        # An item that `run --since` reports again is a duplicate of itself.
         items = {one.item: one.change == "backlog" and one.item != one.seen for one in arrivals}
         self._groups: Mapping[int, Sequence[int]] = {
             **{item: (item,) for item, is_repeat in items.items() if is_repeat},
@@ -37,7 +37,7 @@ class Duplicates:
         self._deliveries = cache(lambda position: deliveries_of(state, position))
 
     def told_before(self, route: Route, arrivals: Iterable[Arrival]) -> Told:
-        """What the log says that the route has of these items' groups. A message that was given up told it nothing."""
+        """The versions of these items' groups that the route was sent. Parked and discarded messages do not count."""
         groups = {min(group): group for one in arrivals if (group := self._groups.get(one.item))}
         coming = {one.position for one in arrivals} if groups else set()
         return {
@@ -51,7 +51,7 @@ class Duplicates:
         }
 
     def split(self, arrivals: Sequence[Arrival], told: Told) -> tuple[list[Arrival], list[HeldBack]]:
-        """Those to send, which are added to `told`, and those to hold back."""
+        """Split the items into those to send, which are added to `told`, and those to hold back."""
         sent, held = [], []
         for one in arrivals:
             if group := self._groups.get(one.item):
@@ -64,9 +64,10 @@ class Duplicates:
         return sent, held
 
     def _repeated_by(self, one: Arrival, earlier: Sequence[Arrival]) -> Callable[[Arrival], bool]:
-        """An edit is news of its own, unless another source's copy has had the same edit since the version before.
+        """Return a test of whether `one` repeats a version that the route was sent.
 
-        Nor is it news that a count has moved in a copy which the route was never sent, such as an aggregator's.
+        An edit is a repeat in only two cases: another source's copy has had the same edit since this item's previous
+        version, or just a count has changed in a copy that the route was never sent, such as an aggregator's.
         """
         if one.change != "edited":
             return lambda told: True
@@ -82,7 +83,7 @@ class Duplicates:
         )
 
     def _has(self, route: Route, position: int) -> bool:
-        """An item that a digest only counted, for want of room, has not been told."""
+        """Whether the route was sent this item. An item that a digest only counted, for lack of room, was not sent."""
         digest = self._state.routing.digest_with(route.name, position)
         if digest and position not in self._named(digest, route.stories_named):
             return False

@@ -1,4 +1,4 @@
-"""The folders that sources were in. A digest is made long after its items came, and a source may have moved or gone."""
+"""The history of each source's folder. A digest is made long after its items arrived, and a source may have moved."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,10 @@ def record_filings(store: Store, config: Configuration) -> None:
 
 
 def moved_sources(state: ReadModel, sources: Sequence[Source], first: int) -> Iterator[tuple[Stretch, list[Source]]]:
-    """Each stretch from `first` on, with the sources that were then in another folder than now, as they were."""
+    """Yield each stretch of the log from `first` on, with the sources that were in another folder then than now.
+
+    Each source has the folder that it had then.
+    """
     events = list(state.log.events(SourcesFiled))
     logged = {one.key: one for one in state.sources.listings() if one.id}
     keys = state.sources.former_ids() | {one.id: key for key, one in logged.items() if one.id}

@@ -1,4 +1,4 @@
-"""When `serve` routes to people. It waits a moment for more items, so that a burst is seen as one."""
+"""When `serve` sends alerts to people. It waits a moment for more items, so that a burst is handled as a whole."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -7,15 +7,15 @@ from watchline.consumers.delivery.routes import Route
 from watchline.events.alerts import DigestMade, ItemsRouted
 
 QUIET_SECONDS = 2
-"""Items wait until none has come for this long,"""
+"""Items are routed once no new item has arrived for this long."""
 LONGEST_WAIT_SECONDS = 30
-"""or until the first of them has waited this long."""
+"""Items are routed anyway once the first of them has waited this long."""
 BURST_SECONDS = 60
-"""A route that has had its `burst` of alerts within this time gets nothing more until that has passed."""
+"""A route that has had `burst` alerts within this time gets no more until they are older than this."""
 
 
 class Pacing:
-    """Its times are monotonic seconds."""
+    """Tracks when items arrived and alerts were sent. Times are in monotonic seconds."""
 
     def __init__(self) -> None:
         self._latest: int | None = None
@@ -36,7 +36,7 @@ class Pacing:
             self._first_at = None
 
     def already_sent(self, route: Route) -> int | None:
-        """How many alerts the route has just had. None if it is to wait."""
+        """How many alerts the route has had in the last `BURST_SECONDS`, or None if it must wait."""
         if not (route.to.is_for_people and route.burst):
             return 0
         sent = self._sent[route.name]

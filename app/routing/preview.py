@@ -31,7 +31,7 @@ from watchline.text.plurals import counted
 
 DAYS = 30
 _ITEMS_SHOWN = 5
-"""Of a digest or a summary."""
+"""How many items the preview shows of each digest or summary."""
 
 
 def preview(
@@ -104,7 +104,7 @@ def in_words(found: Row) -> list[str]:
 
 
 def _alert_batches(choice: Choice) -> Iterator[tuple[str | None, list[Arrival]]]:
-    """Items that came with no pause between them were routed together."""
+    """Group the items into the batches that the router would have seen: a pause between items starts a new batch."""
     found, quiet = choice.arrivals, timedelta(seconds=QUIET_SECONDS)
     starts = [n for n, one in enumerate(found) if not n or times.parse(one.at) - times.parse(found[n - 1].at) >= quiet]
     return ((found[end - 1].at, found[start:end]) for start, end in pairwise([*starts, len(found)]))
@@ -113,7 +113,7 @@ def _alert_batches(choice: Choice) -> Iterator[tuple[str | None, list[Arrival]]]
 def _digest_batches(
     state: ReadModel, route: Route, choice: Choice, since: str, now: str
 ) -> Iterator[tuple[str | None, list[Arrival]]]:
-    """The last has no time: it is what the next digest would have."""
+    """Group the items by the time of their digest. The items for the next digest have None as their time."""
     due: list[str] = []
     if route.digest:
         fired = fire_times(route.digest, zone_named(route.tz), times.micros(since), times.micros(now), DAYS * 1440)
@@ -149,7 +149,7 @@ def _other_events(state: ReadModel, route: Route, since: str) -> Iterator[Row]:
 
 
 def _custom_events(state: ReadModel, route: Route, since: str) -> Iterator[Row]:
-    """Their times are other programs', in any form or order. One with no readable time is left out."""
+    """Yield a message per custom event. Their times may be in any form or order; an unreadable one is skipped."""
     chosen = route.filter
     for name in [ANY_CUSTOM] if ANY_CUSTOM in chosen.events else set(filter(is_custom, chosen.events)):
         for event in state.log.custom_events(name):

@@ -14,9 +14,9 @@ from watchline.projections.read_model import ReadModel
 
 
 def send_digest(app: Watchline, route: Route) -> tuple[DigestMade, int]:
-    """The digest, and how many messages the receiver has taken. Earlier ones that were waiting go first.
+    """Make and send the digest, after any earlier messages that wait. Return it and the number of messages sent.
 
-    While `serve` runs, it does the sending, and the count is 0.
+    While `serve` is running, `serve` does the sending, and the number is 0.
     """
     if not route.has_digests:
         fix = 'it is sent each item as it comes. To collect them, give it a line such as digest = "0 8 * * *"'

@@ -1,4 +1,4 @@
-"""Takes the router's decisions on a snapshot, and records them unless another process has been quicker."""
+"""Makes the router's decisions on a snapshot, and records them unless another process has decided first."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -41,9 +41,9 @@ class Router:
         self._config, self._stories.settings = config, config.settings.stories
 
     def route_alerts(self, already_sent: Callable[[Route], int | None] = lambda route: 0) -> list[Decision]:
-        """Join new items into stories, and decide on them for the routes that have no digest to wait for.
+        """Join new items into stories, and route them for the routes that take alerts rather than digests.
 
-        `already_sent` says how many alerts a route has just had, or gives None if it is to wait.
+        `already_sent` returns how many alerts a route has just had, or None if the route must wait.
         """
         through = self._judged_position()
         routes = [route for route in self._config.settings.route if _takes_alerts(route)]
@@ -55,12 +55,12 @@ class Router:
         return self._store.read(lambda state: due_digests(state, routes, self._store.clock())) if routes else {}
 
     def make_digests(self, asked_for: str | None = None, *, is_quiet: bool = False) -> list[Decision]:
-        """Those that are due, or else the named route's. After a quiet run, one with nothing to say stays due."""
+        """Make the due digests, or the named route's. After a quiet run, a digest with nothing to say stays due."""
         digests = partial(self._digests, asked_for, self._judged_position())
         return self._record(lambda state: (one for one in digests(state) if not (is_quiet and _says_nothing(one))))
 
     def _judged_position(self) -> int:
-        """An item is routed only once its story is known."""
+        """Catch the stories up, and return the position up to which items have their story and so may be routed."""
         position = self._store.read(lambda state: state.log.position)
         self._stories.catch_up()
         return position
@@ -104,7 +104,7 @@ class Router:
         lasts, undecided = state.routing.last_digests(), state.routing.undecided()
         if not (routes := tuple(route for route in routes if route.name in due and route.name in undecided)):
             return
-        # A route that is sent each item as it comes has none left for its digest, which then tells of coverage alone.
+        # A route that is sent each item as it arrives has none left for its digest, which then reports only coverage.
         spans = {route.name: [] if route.has_alerts else undecided[route.name] for route in routes}
         marked = {route.name for route in routes if spans[route.name] and self._uses_marks(route)}
         if personal := [route for route in routes if route.name in marked or route.order == "interest"]:
@@ -123,7 +123,7 @@ class Router:
         return bool(route.query) and checked(route.query, self._config.sources, self._config.rules).uses_marks
 
     def _warn_of_strangers(self, routes: Iterable[Route]) -> None:
-        from watchline.app.people.accounts import Accounts  # It loads argon2, which a run has no other use for.
+        from watchline.app.people.accounts import Accounts  # It loads argon2, which a run does not otherwise need.
 
         people = [person.name for person in Accounts(self._workspace).people() or [ME]]
         for route in routes:
@@ -136,7 +136,7 @@ class Router:
     def _choices(
         self, state: ReadModel, routes: Sequence[Route], spans: Mapping[str, Sequence[Stretch]], through: int
     ) -> Iterator[tuple[Route, Decisions, Choice]]:
-        """All the routes share one reading of the items, though each may stand at another place in the log."""
+        """Yield each route's choice. The items are read once for all routes, though their positions may differ."""
         found: list[Arrival] = []
         read_until = 0
         for first, last in sorted(stretch for route in routes for stretch in spans[route.name]):
@@ -145,7 +145,7 @@ class Router:
                 read_until = last
         decisions = Decisions(state, self._workspace.root, self._config, found, times.stamp(self._store.clock()))
         for route, choice in zip(routes, decisions.choices(routes, spans), strict=True):
-            # A digest that asks for marks looks back, and so does any route after a merged log was repaired.
+            # Drop decided items. A digest that asks for marks looks back, as does any route after a merge is repaired.
             decided = state.routing.decided_from(route.name, choice.arrivals[0].position) if choice.arrivals else ()
             undecided = [one for one in choice.arrivals if one.position not in decided]
             yield route, decisions, choice._replace(arrivals=undecided)
@@ -158,11 +158,11 @@ def _says_nothing(digest: Decision) -> bool:
 
 
 def _takes_alerts(route: Route) -> bool:
-    """Also true of a route that has stopped being the router's, and may have items left from before."""
+    """Whether the route takes single items, even if it no longer uses the router: it may have items left."""
     return ITEM in route.events and not route.digest
 
 
 def _basis(state: ReadModel, position: int) -> object:
-    """It changes if the log is restored, if a route is opened or closed, and with any decision of the router's."""
+    """A value that changes if the log is restored, a route is opened or closed, or the router records a decision."""
     firsts = {route: [one.first for one in stretches] for route, stretches in state.routing.undecided().items()}
     return state.log.line_at(position), firsts, state.routing.last_digests(), state.work.routes().keys()

@@ -12,13 +12,13 @@ from watchline.events.item_events import ItemClassified
 from watchline.projections.read_model import Store
 
 _QUICK_SECONDS = 0.02
-"""Most turns end within this time, and `serve` waits that long, so that it delivers their alerts in the same step."""
+"""`serve` waits this long for a turn. Most end sooner, so their alerts are delivered in the same step."""
 _STUCK_SECONDS = 300
-"""After this `serve` waits for the turn to end. Its pings and `/readyz` then show that something is wrong."""
+"""After this long, `serve` blocks until the turn ends, so that its pings and `/readyz` show that something is wrong."""
 
 
 class ServeRouter:
-    """A turn is one pass over the new items. What it raises is raised by the next method that ends it."""
+    """Routes in turns, each one pass over the new items. A turn's error is raised by the method that ends the turn."""
 
     def __init__(self, workspace: Workspace, store: Store, config: Configuration) -> None:
         self._store = store
@@ -32,7 +32,7 @@ class ServeRouter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """What a last turn has left undone is still undecided in the log, for the next start."""
+        """Stop the thread. Items that the last turn did not route stay undecided in the log, for the next start."""
         self._thread.shutdown()
 
     def route_alerts(self) -> None:
@@ -41,7 +41,7 @@ class ServeRouter:
             return
         self.end_turn()
         self._turn, self._stuck_at = self._thread.submit(self._take_turn), time.monotonic() + _STUCK_SECONDS
-        # After a failure it waits for the outcome, or a full disk would seem mended at every other step.
+        # After a failure, wait for the outcome. Otherwise a full disk would seem fixed at every other step.
         if self._has_failed or wait([self._turn], _QUICK_SECONDS).done:
             self.end_turn()
 
@@ -52,7 +52,7 @@ class ServeRouter:
             turn.result()
 
     def configure(self, config: Configuration) -> None:
-        """Call `end_turn` before the log is told of the new routes."""
+        """Use a new configuration. Call `end_turn` before recording the new routes in the log."""
         self._router.configure(config)
 
     def has_due_digests(self) -> bool:
