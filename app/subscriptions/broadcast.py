@@ -21,7 +21,7 @@ PUBLISHED = "published"
 """The field of the positions hash which says that the host has restored every group's position."""
 
 _HEAD, _HEAD_HASH = "head", "head-hash"
-"""The fields that say how far the host has read the log."""
+"""The fields of the positions hash that say how far the host has read the log."""
 _CHECKPOINT_SECONDS = 2.0
 
 
@@ -47,7 +47,7 @@ class Broadcast:
         self.sync_groups(checkpoint=checkpoint)
 
     def sync_groups(self, *, checkpoint: bool = False) -> None:
-        """Call after the relay, which notices most restores of the log."""
+        """Sync the groups' positions and fill their streams. Call it after the relay, which notices most restores."""
         head = self._mark_head()
         due = checkpoint or time.monotonic() - self._checkpointed >= _CHECKPOINT_SECONDS
         if due or not self._streams.redis.hexists(self._streams.positions, PUBLISHED):
@@ -57,7 +57,10 @@ class Broadcast:
             cursor.top_up(partial(self._supply, head))
 
     def _mark_head(self) -> int:
-        """Note the log's last line. A restore that took only lines which the relay does not publish shows here."""
+        """Save the log's last position in Redis, and return it.
+
+        This also detects a restore that removed only lines which the relay does not publish.
+        """
         streams, marked = self._streams, self._marked_head()
         is_kept, head = self._store.read(lambda state: (_has(state, marked), _mark(state, state.log.position)))
         if not is_kept:
@@ -80,7 +83,10 @@ class Broadcast:
         return self._store.read(read)
 
     def _checkpoint(self) -> None:
-        """The positions hash holds each group's position as last agreed, which shows which side has moved since."""
+        """Sync each group's position between Redis and the log.
+
+        The positions hash holds each position as last agreed, which shows which side has moved since.
+        """
         streams = self._streams
 
         def decide(state: ReadModel) -> tuple[list[Payload], dict[str, int] | None]:
@@ -96,11 +102,11 @@ class Broadcast:
                 cursor.subscription: place[0] for cursor in all_cursors(streams) if (place := cursor.group.progress())
             }
             if not (self.relay.matches(state) and _has(state, self._marked_head())):
-                return [], None  # A position in the old log would pass over the restored one's events.
+                return [], None  # A position in the old log would skip events of the restored log.
             moves: list[Payload] = []
             for subscription in sorted(logged.keys() | live.keys()):
                 before = agreed.get(str(subscription))
-                # A new primary that lacks the last writes has an older agreement, and an older position after it.
+                # After a failover that lost the last writes, Redis's agreed and live positions both lag the log's.
                 is_behind = before is not None and before <= live.get(subscription, -1) < logged.get(subscription, 0)
                 if subscription in live and live[subscription] != before and not is_behind:
                     if logged.get(subscription) != live[subscription]:
@@ -111,7 +117,7 @@ class Broadcast:
             places = {str(subscription): position for subscription, position in logged.items()} | {PUBLISHED: 1}
             return moves, None if places.items() <= agreed.items() else places
 
-        # Under one lock, or another host process would see the log moved and the hash not.
+        # Hold one lock for both, or another process on this host could see the log updated and the hash not.
         with self._store.transaction():
             if (places := self._store.write(decide)) is not None:
                 streams.redis.hset(streams.positions, mapping=places)

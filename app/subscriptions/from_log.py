@@ -29,7 +29,7 @@ def lock_name(subscription: Subscription) -> str:
 def from_log(
     lock_path: Path, store: Store, subscription: Subscription, *, follow: bool, start: int | None, stop: Event
 ) -> Generator[tuple[int, bytes], None, None]:
-    """An event counts as handled once the next is asked for."""
+    """Yield each event's position and line. An event counts as handled once the next is requested."""
     latest: tuple[int, bytes] | None = None
     while not stop.is_set():
         with _try_lock(lock_path) as is_locked:
@@ -50,7 +50,7 @@ def from_log(
                         store.write(partial(_checkpoint, subscription, done, latest))
                 if not lines and not follow:
                     return
-        # Even with more to do, the others get a moment in which to take their turn.
+        # Pause even if there is more to do, so that other members can take the lock.
         stop.wait(0.002 if is_locked and lines else _POLL)
 
 
@@ -68,7 +68,7 @@ def _try_lock(path: Path) -> Iterator[bool]:
 def _checkpoint(
     subscription: Subscription, done: int, latest: tuple[int, bytes] | None, state: ReadModel
 ) -> tuple[list[Payload], None]:
-    """In a log that was restored meanwhile, the position would pass over events that nobody has had."""
+    """Save the group's position, unless the log was restored meanwhile: the position would then skip unseen events."""
     return [] if _is_gone(latest, state) else [subscription.moved_to(done)], None
 
 

@@ -1,4 +1,4 @@
-"""Subscribing through Redis, from any host. Members of a group work side by side."""
+"""Subscribing through Redis, from any host. Members of a group work in parallel."""
 
 import logging
 import time
@@ -36,7 +36,10 @@ def from_redis(
     start: int | None,
     stop: Event,
 ) -> Generator[tuple[int, bytes], None, None]:
-    """An event is acknowledged once the next is asked for. `host` is given where the log is at hand."""
+    """Yield each event's position and line, and acknowledge it once the next is requested.
+
+    `host` is None unless this process has the log.
+    """
     outages = Outages(streams, stop)
     if not outages.connect(patient=follow):
         return
@@ -49,7 +52,7 @@ def from_redis(
                     for message in messages or ():
                         yield position_of(message.id), message.fields[b"event"]
                         if not reader.cursor.group.holds(message):
-                            break  # After a restore, an acknowledgement would delete an event that nobody has had.
+                            break  # After a restore, an acknowledgement would delete an event that nobody has received.
                         reader.cursor.group.acknowledge([message], delete=reader.cursor.has_own_stream)
                         if stop.is_set():
                             break
@@ -77,7 +80,7 @@ class _GroupReader:
         self._has_warned = False
 
     def read(self, wait: float) -> list[StreamEntry] | None:
-        """None while the group needs something from the log's host."""
+        """Return the next entries, or None while the group needs something from the log's host."""
         if self._notice is ...:
             self._notice = self._last_notice()
         if self._host:
@@ -98,9 +101,9 @@ class _GroupReader:
         return self._waiting_since is not None and time.monotonic() - self._waiting_since > LIFETIME / 2
 
     def is_done(self) -> bool:
-        """Whether the group has handled everything. An event that another member holds is not: it may be dead."""
+        """Whether the group has handled every event. One that a member holds is unhandled: the member may be dead."""
         place = self.cursor.group.progress()
-        # An entry that a former primary gave out is deleted from the new one with the group still before it.
+        # Ask whether entries remain: after a failover, one may be deleted while the group is still before it.
         return place is not None and not (
             place[1] or self._streams.redis.xrange(self.cursor.stream, f"({place[0]}-0", count=1)
         )
@@ -112,7 +115,7 @@ class _GroupReader:
             logger.warning(REWOUND, self.cursor.subscription.group, saved)
             self._notice = notice
         if self._start is not None:
-            # Never past the end, where it would silently pass over what is yet to be written.
+            # Never move past the end, or the group would silently skip events that are yet to be written.
             self.cursor.move(min(self._start - 1, self.cursor.published()))
             self._start = None
         try:

@@ -1,6 +1,6 @@
 """A group's cursor in Redis.
 
-A group for a type in `Streams.by_type` reads that type's stream, which is whole. The events stream is trimmed, so any
+A group for a type in `Streams.by_type` reads that type's stream, which is never trimmed. The events stream is, so any
 other group gets a short stream of its own, which is topped up as it is read.
 """
 
@@ -22,7 +22,7 @@ Supply = Callable[[str | None, int, int], tuple[list[tuple[int, bytes]], int]]
 """Given a type, a position and a limit: the lines that follow, and the position up to which it has looked."""
 
 WHOLE_AFTER = "whole-after"
-"""A field of the positions hash. Up to this position, an earlier release may have left own types out of the stream."""
+"""A field of the positions hash. Up to this position, an earlier release may not have published custom events."""
 
 _LENGTH = 1000
 
@@ -37,7 +37,7 @@ class GroupCursor:
         self._filled = f"{self.stream}:filled"
 
     def create(self, after: int) -> None:
-        """Make the group, unless another member just has."""
+        """Create the group, unless another member has just done so."""
         if self.has_own_stream:
             pipeline = self._streams.redis.pipeline().sadd(self._streams.subscriptions, str(self.subscription))
             pipeline.set(self._filled, after, nx=True).execute()
@@ -70,7 +70,7 @@ class GroupCursor:
                 pipeline.set(self._filled, looked).execute()
 
     def is_up_to_date(self) -> bool:
-        """Whether its stream has been given all that has been published."""
+        """Whether the group's stream has every event that has been published."""
         if not self.has_own_stream:
             return True
         return int(self._streams.redis.get(self._filled) or 0) >= self.published()
@@ -88,7 +88,7 @@ def own_stream_cursors(streams: Streams) -> list[GroupCursor]:
 
 
 def all_cursors(streams: Streams) -> list[GroupCursor]:
-    """Groups that other programs made on a type's stream count too."""
+    """Every group's cursor, including the groups that other programs made on a type's stream."""
     shared: list[GroupCursor] = []
     for kind, stream in streams.by_type.items():
         [groups] = streams.redis.pipeline().xinfo_groups(stream).execute(raise_on_error=False)
@@ -98,7 +98,7 @@ def all_cursors(streams: Streams) -> list[GroupCursor]:
 
 
 def events_stream_supply(streams: Streams) -> Supply:
-    """For a host with no log. It gives nothing if events were trimmed: only the log's host can supply those."""
+    """A supply for a host with no log. It gives nothing if events were trimmed: only the log's host has those."""
 
     def supply(kind: str | None, after: int, limit: int) -> tuple[list[tuple[int, bytes]], int]:
         kinds = (kind or EVERYTHING).split(",")

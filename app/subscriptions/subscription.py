@@ -18,21 +18,21 @@ REWOUND = "the log was cut or restored; group %s resumes after position %d"
 
 
 def is_subscribable(event_types: str) -> bool:
-    """Whether `checked_types` could have given this."""
+    """Whether `checked_types` could have returned this string."""
     return event_types.count(",") < _MOST_TYPES and all(
         is_custom(kind) or _is_built_in(kind) for kind in event_types.split(",")
     )
 
 
 def checked_types(typed: str) -> str:
-    """Types with commas between them, in the one spelling and order that a group is kept under."""
+    """Validate comma-separated event types, and return them in the canonical spelling and order."""
     if typed.count(",") >= _MOST_TYPES:
         raise UsageError(f'name at most {_MOST_TYPES} event types, or use "{EVERYTHING}" or "{ANY_CUSTOM}"')
     return ",".join(sorted(set(map(_checked_type, typed.split(",")))))
 
 
 def unseen_types(event_types: str, state: ReadModel) -> list[str]:
-    """A warning for each of a user's own types that the log does not have."""
+    """A warning for each of these custom types that the log has no event of."""
     own = (kind for kind in event_types.split(",") if is_custom(kind) and kind != ANY_CUSTOM)
     return [not_seen(kind, _built_in()) for kind in own if not state.log.count_after(0, kind, 1)]
 
@@ -58,7 +58,7 @@ def _checked_type(typed: str) -> str:
 
 class Subscription(NamedTuple):
     type: str
-    """One or several, as `checked_types` gives them."""
+    """One or several event types, as `checked_types` returns them."""
     group: str
 
     @classmethod
