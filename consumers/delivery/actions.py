@@ -1,4 +1,4 @@
-"""What a route is told of a mark, a note or an undo."""
+"""What a message says of a mark, a note or an undo."""
 
 from typing import Any, cast
 
@@ -14,7 +14,7 @@ _LISTED_AT_MOST = 20
 
 
 def described(action: Action, chosen: RouteFilter, state: ReadModel) -> tuple[list[Line], list[dict[str, Any]]]:
-    """A headline with lines of detail, and the first few items that it names from the route's sources."""
+    """Return the message's lines, and the first few of the action's items that are from the route's sources."""
     undone = state.inbox.action_at(action.cause) if isinstance(action, ActionUndone) else None
     done = undone.event.payload if undone else action
     if not isinstance(done, ItemsMarked | NoteAdded):

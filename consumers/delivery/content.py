@@ -23,11 +23,11 @@ _MARKS = {"aside": (" (", ")"), "gone": ("[-", "-]"), "come": ("{+", "+}")}
 class Span(NamedTuple):
     text: str
     style: Literal["", "aside", "code", "gone", "come", "address", "markup"] = ""
-    """An "address" is a link that is spelt out. Only a route's own template gives "markup", which is not escaped."""
+    """An "address" is a link that is spelled out. Only a route's own template gives "markup", which is not escaped."""
     link: str = ""
 
     def marked(self) -> str:
-        """With the marks that stand for its style in plain text."""
+        """The text, with the marks that stand for its style in plain text."""
         before, after = _MARKS.get(self.style, ("", ""))
         return before + self.text + after
 
@@ -45,12 +45,12 @@ Size = Callable[[Line], int]
 
 
 def shown(text: str) -> str:
-    """Fetched text as a message may hold it."""
+    """Fetched text made fit for a message: on one line, with the secrets in its links masked."""
     return one_line(links_masked(text))
 
 
 def shown_link(link: str) -> str:
-    """Empty unless it is a web address. A longer one than browsers take would crowd out the rest."""
+    """The masked link. Empty if it is not a web address, or is too long for browsers and would crowd out the text."""
     return uri if len(uri := web_uri(masked(link))) <= _LONGEST_LINK else ""
 
 
@@ -59,7 +59,7 @@ def line_of(text: str, role: Role = "") -> Line:
 
 
 def linked(text: str, link: str) -> list[Span]:
-    """A text that looks like an address is never the label of another one."""
+    """Spans for a text and its link. A text that looks like an address is never the label of a different address."""
     if link and ("://" in text or "www." in text.lower()):
         return [Span(f"{text} "), Span(link, "address")]
     return [Span(text, link=link)]
@@ -74,7 +74,7 @@ def with_command(text: str, command: str, role: Role = "note") -> Line:
 
 
 def plain(line: Line, escaped: Callable[[Span], str] = Span.marked) -> str:
-    """The links follow the text, and a title's has a line to itself."""
+    """The line as plain text, followed by its links. A title's link goes on its own line."""
     links = (escaped(Span(span.link, "address")) for span in line.spans if span.link)
     return ("\n" if line.role == "title" else " ").join(["".join(map(escaped, line.spans)), *links])
 
@@ -84,7 +84,7 @@ def joined(paragraphs: Iterable[Paragraph], written: Callable[[Line], str] = pla
 
 
 def length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2  # As JavaScript counts, which is never less than Python does.
+    return len(text.encode("utf-16-le")) // 2  # Count UTF-16 units as JavaScript does: never less than `len`.
 
 
 class Content(NamedTuple):
@@ -92,13 +92,13 @@ class Content(NamedTuple):
     opening: Paragraph
     """The whole message, unless it is a digest."""
     full_text_command: str
-    """The command that shows it all, for a text that has to be cut."""
+    """The command that shows the full text. A message that has to be cut names it."""
     event: dict[str, object]
-    """As JSON. A receiver that is for people gets no payload in it."""
+    """The event as JSON data. For a receiver that people read, it has no payload."""
     stories: Sequence[Paragraph] = ()
-    """Each may be read from the log only when it is asked for."""
+    """A digest's stories. The sequence may be lazy, and read each story from the log on first use."""
     story_count: int = 0
-    """With those that `stories` leaves out."""
+    """The total number of stories, including those that `stories` leaves out."""
     endings: Sequence[Paragraph] = ((),)
     """The ending, and ever shorter forms of it. One of them is always sent whole."""
 
@@ -110,7 +110,7 @@ class Content(NamedTuple):
         return orjson.dumps({**self.event, "text": self.text_within(limit)}).decode()
 
     def within(self, limit: int, size: Size) -> list[Paragraph]:
-        """The paragraphs that fit. Summaries give way before stories do, and a notice counts what is left out."""
+        """The paragraphs that fit. Summaries are dropped before stories, and a notice counts what is left out."""
         longest_ending = max(limit // 2, min(limit - _NOTICE_CHARS, _ENDING_CHARS))
         ending = next((one for one in self.endings if _size(one, size) <= longest_ending), self.endings[-1])
         room = limit + 2 - _size(ending, size)  # No break follows the last paragraph.
@@ -169,7 +169,7 @@ def _cut(lines: Paragraph, room: int, size: Size) -> Paragraph:
 
 
 def _start(line: Line, room: int, size: Size) -> Paragraph:
-    """As much of the line as fits, if any does. Half an address would lead somewhere else, so none is cut."""
+    """As much of the line as fits, if any. An address is dropped, not cut, since half of it would lead elsewhere."""
 
     def first(count: int) -> Line:
         spans = []

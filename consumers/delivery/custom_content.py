@@ -13,7 +13,7 @@ _LONGEST = 10_000
 
 
 def custom_lines(event: CustomEvent) -> list[Line]:
-    """Its type and `title`, which lead to its `link`, and then a line for each other field."""
+    """A headline of the event's type and `title`, linked to its `link`, and then a line for each other field."""
     title, link = event.text("title"), shown_link(event.text("link"))
     headline = ": ".join(filter(None, (event.written_type, title)))
     fields = event.body if isinstance(event.body, dict) else {"payload": event.body}
@@ -26,7 +26,7 @@ def custom_lines(event: CustomEvent) -> list[Line]:
 
 
 def exact_payload(line: bytes) -> orjson.Fragment:
-    """Through `json`, since `orjson` rounds long integers and writes no deep nesting."""
+    """The event's payload, unaltered. This uses `json`, as `orjson` rounds long integers and refuses deep nesting."""
     try:
         return orjson.Fragment(json.dumps(custom_body(json.loads(line)), separators=(",", ":")))
     except (RecursionError, ValueError):
@@ -41,5 +41,5 @@ def _as_text(value: object) -> str:
 
 
 def _short(text: str) -> str:
-    """Cut at a space, since half an address might show a password that the whole one would have had masked."""
+    """Cut long text at a space: half an address might show a password that would be masked in the whole address."""
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST].rpartition(' ')[0]} …"

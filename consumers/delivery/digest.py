@@ -13,9 +13,9 @@ from watchline.text.plurals import counted
 
 
 def digest(chosen: RouteFilter, published: ReportPublished, state: ReadModel) -> Report:
-    """Narrow a report to a route's filter. Skipped counts and notes stay, as they say what the reader is not shown."""
+    """Narrow a report to a route's filter. Skipped counts and notes stay, as they tell the reader what is not shown."""
     report, sources = Report.of(state, published), _ids(chosen.sources, state)
-    published = report.published  # That of a quiet report is spelled out.
+    published = report.published  # For a quiet report, this copy has the omitted fields filled in.
     items = [item for item in report.items if _is_chosen(item, sources, chosen.classes)]
     notes = [one for one in published.notes if not sources or one.source_id in sources]
     notes += [*_unchecked(chosen, published, state), *_of_other_classes(report, sources, chosen.classes)]

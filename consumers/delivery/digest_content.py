@@ -22,7 +22,7 @@ from watchline.text.plurals import counted, joined_with_and
 
 _SOURCES_OF_A_BURST = 8
 _SUBJECT_CHARS = 110
-"""For the titles in a subject."""
+"""The room for the titles in a subject line."""
 _NAME_CHARS = 40
 
 
@@ -34,7 +34,7 @@ def digest_text(state: ReadModel, position: int, zone: str = "") -> str:
 
 
 class _Rows(Sequence[Paragraph]):
-    """Each is made when it is first asked for."""
+    """A lazy sequence of rows: each row is made on first use."""
 
     def __init__(self, count: int, row: Callable[[int], Paragraph]) -> None:
         self._numbers, self._row = range(count), cache(row)
@@ -77,7 +77,7 @@ class Digest:
         yield from filter(None, [next(self._endings())])
 
     def document(self) -> dict[str, object]:
-        """What programs are given beside the payload: every item, in the digest's order."""
+        """The JSON fields that programs get beside the payload: every item, in the digest's order."""
 
         def reason(number: int) -> dict[str, object]:
             return {"reason": why} if (why := self._why(self._made.stories[number][0])) else {}
@@ -99,7 +99,10 @@ class Digest:
         return MessageStory(self._state, self._made.route, self._state.log.event_at(lead), others, self._why(lead))
 
     def _why(self, lead: int) -> str:
-        """The event names the liked item and does not quote it, so that erasing that item leaves nothing here."""
+        """Why the story fits the person's interests.
+
+        The event refers to the liked item and does not quote it, so erasing that item leaves no copy.
+        """
         if not (reason := self._reasons.get(lead)):
             return ""
         liked = self._state.log.event_of(ItemSeen, reason.like) if reason.like else None
@@ -108,11 +111,11 @@ class Digest:
 
     @property
     def _person(self) -> str:
-        """A route's readers may be others than its person."""
+        """The word "you" for the default person, and otherwise the person's name, since others may read the route."""
         return "you" if self._made.ordered_for in (None, "me") else str(self._made.ordered_for)
 
     def _subject(self) -> str:
-        """The warning comes before the titles, since a phone shows only a subject's start."""
+        """The subject line. Any warning comes before the titles, since a phone shows only the start of a subject."""
         made, count = self._made, len(self._made.stories)
         missed = [one.title for one in made.coverage.not_covered] if made.coverage else []
         if not count:
@@ -153,7 +156,7 @@ class Digest:
         return [*lines, with_command("Matching", shown(made.query))] if made.query else lines
 
     def _endings(self) -> Iterator[Paragraph]:
-        """Longest first: the commands for the counts give way, then the reasons, and last the names."""
+        """Yield ever shorter endings: first the counts' commands are dropped, then the reasons, and last the names."""
         made, coverage = self._made, self._made.coverage
         query = f" {shlex.quote(shown(made.query))}" if 0 < len(made.query) <= 80 and made.query[0] != "-" else ""
         quiet = [

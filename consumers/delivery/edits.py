@@ -12,11 +12,11 @@ from watchline.text.plurals import counted
 
 _LINE_CHARS = 600
 _NAMES = {"references": "Links: ", "attachments": "Attachments: ", "published": "Date: "}
-"""The other fields are prose, which speaks for itself."""
+"""Labels for the changed fields. The other fields are prose, which needs no label."""
 
 
 def changed_in(state: ReadModel, seen: Event[ItemSeen]) -> dict[str, WordDiff]:
-    """By field, since the version that was last surfaced. Empty if the earlier text was not recorded."""
+    """What changed in each field since the version last surfaced. Empty if the earlier text was not recorded."""
     earlier = [
         one for one in state.inbox.entries_of(state.items.stable_id(seen.position)) if one.position < seen.position
     ]
@@ -27,7 +27,7 @@ def changed_in(state: ReadModel, seen: Event[ItemSeen]) -> dict[str, WordDiff]:
 
 
 def changed_since(state: ReadModel, seen: Event[ItemSeen], told: Collection[int]) -> dict[str, WordDiff]:
-    """By field, up to the latest version. Empty if that is this one, or is at one of the positions `told`."""
+    """What changed in each field from this version to the latest. Empty if the latest is this one or is in `told`."""
     entries = state.inbox.entries_of(state.items.stable_id(seen.position))
     if not entries or (last := entries[-1]).position <= seen.position or last.position in told:
         return {}
@@ -58,5 +58,5 @@ def change_spans(pieces: Sequence[DiffPiece], limit: int) -> list[Span]:
 
 
 def _middle_cut(text: str, limit: int) -> str:
-    """Unchanged words matter where they touch a change."""
+    """Cut the middle out of unchanged text, since only the words next to a change matter."""
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2) :]}"

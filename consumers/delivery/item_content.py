@@ -47,7 +47,7 @@ class MessageItem:
 
     @cached_property
     def diff(self) -> dict[str, WordDiff] | None:
-        """None unless it is an edit."""
+        """What changed in each field, or None if the item is not an edit."""
         if self.payload.change != "edited":
             return None
         return changed_in(self._state, self.seen) if self.seen else {}
@@ -57,7 +57,7 @@ class MessageItem:
         return shown(self.seen.payload.summary) if self.seen else ""
 
     def command(self) -> str:
-        """The one that shows its whole text, its changes and its story."""
+        """The command that shows the item's whole text, its changes and its story."""
         return f"watchline explain {self._state.items.stable_id(self._seen_at)}"
 
     def diff_fields(self) -> dict[str, str]:
@@ -68,7 +68,7 @@ class MessageItem:
         return [change_line(name, one) for name, one in (self.diff or {}).items()]
 
     def later_changes(self, others: Sequence["MessageItem"]) -> list[Line]:
-        """Lines that tell of later edits. A digest may be made after them, and its route need not ask for edits."""
+        """Lines about later edits. A digest may be made after the item was edited, and its route may not take edits."""
         since = changed_since(self._state, self.seen, [one._seen_at for one in others]) if self.seen else {}
         lines = [change_line(name, one) for name, one in since.items()]
         return [line_of("Edited since:", "note"), *lines] if lines else []
@@ -96,12 +96,12 @@ class MessageItem:
 
 
 class MessageStory:
-    """The items that a route is told as one, with the lead first, and those that were held back for them."""
+    """A story as a route is sent it: the lead item, the other items, and the duplicates that were held back."""
 
     def __init__(
         self, state: ReadModel, route: str, lead: Event[Payload], others: Sequence[int] = (), fit: str = ""
     ) -> None:
-        """`fit` says why it is among the first of a digest by interest."""
+        """`fit` says why the story comes early in a digest that is ordered by interest."""
         self._state, self._route, self._others, self._fit = state, route, others, fit
         self.lead = MessageItem(state, lead)
 
@@ -154,7 +154,7 @@ class MessageStory:
 
     @cached_property
     def _positions(self) -> list[int]:
-        """Of the other items. Only those that are likely to be shown are asked what was held back for them."""
+        """The other items' positions. Held-back duplicates are looked up only for the items likely to be shown."""
         told = (self.lead.position, *self._others[:_MOST_OTHERS])
         held = (one for position in told for one in self._state.routing.held_for(self._route, position))
         return list(dict.fromkeys([*self._others, *held]))

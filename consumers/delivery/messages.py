@@ -48,7 +48,7 @@ _SUBJECT_CHARS = 200
 class Batch(BaseModel, frozen=True):
     route: Route
     streak: int
-    """How often in a row the route has failed. If it has, the batch is a probe (see `retries.py`)."""
+    """The route's number of failures in a row. If it is not 0, the batch is a probe (see `retries.py`)."""
     messages: list[Message]
 
 
@@ -152,7 +152,7 @@ def _wording(route: Route, event_name: str) -> Wording:
 
 
 def _values(title: str, details: Paragraph, **more: object) -> Values:
-    """What a template is given of an event that is not about one item."""
+    """The template variables for an event that is not about one item."""
     return {"title": title, "summary": joined([details]), **more}
 
 

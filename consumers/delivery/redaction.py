@@ -14,7 +14,7 @@ from watchline.text.masking import SECRET_NAME, tokens_masked
 
 _LONGEST = 500
 _SIGNATURE = re.compile(r"v1,[A-Za-z0-9+/]{43}=")
-# A shorter segment of a path is a word such as "hook", unless it has a digit.
+# A path segment may be a token if it has a digit or at least nine characters. Others are words such as "hook".
 _TOKEN_LIKE = re.compile(r".{9}|.*\d")
 
 
@@ -32,10 +32,10 @@ def redacted(route: Route, text: str) -> str:
 
 
 def _parts(address: str, *, hides_host: bool) -> list[str]:
-    """Any part of a receiver's address may be its token, and a server quotes them one at a time."""
+    """The parts of an address to hide. Any part may be its token, and a server may quote one part alone."""
     url = urlsplit(address)
     user, password = unquote(url.username or ""), unquote(url.password or "")
-    # As HTTP's Basic and SMTP's PLAIN and LOGIN send them.
+    # The login in the forms that HTTP's Basic and SMTP's PLAIN and LOGIN send.
     logins = (f"{user}:{password}", f"\0{user}\0{password}", password) if user else ()
     return [
         password or user,

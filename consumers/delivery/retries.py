@@ -1,6 +1,6 @@
 """What a route sends next, and how long it waits after a failure.
 
-While a route fails, only two of its messages are tried at a time, which is called a probe. One is the oldest, so that a
+While a route is failing, only two of its messages are tried at a time. That is called a probe. One is the oldest, so a
 receiver that has recovered gets them in order. The other keeps a message that is always refused from blocking the rest.
 """
 
@@ -20,11 +20,11 @@ _MOST_PAUSE_STEPS = 3
 _LONGEST_BACK_OFF = timedelta(hours=1)
 _LONGEST_RETRY_AFTER = times.DAY
 _CLOCK_SLACK = timedelta(minutes=1)
-"""An attempt that is dated further ahead than this was made on a wrong clock, and holds nothing back."""
+"""An attempt dated further ahead than this was made on a wrong clock, so its back-off is ignored."""
 
 
 def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[Due]:
-    """What the route may send now: its oldest messages or, while it fails, a probe. Past its hourly cap they wait."""
+    """The messages that the route may send now, within its hourly cap: the oldest or, while it is failing, a probe."""
     consumer, moment = route_consumer(route.name), times.parse(now)
     latest = times.stamp(moment + _CLOCK_SLACK)
     if (known := state.work.route(route.name)) is None:
@@ -44,7 +44,7 @@ def due(route: Route, now: str, state: ReadModel, limit: int = _BATCH) -> list[D
     if not (other := state.work.least_tried(consumer, now, latest)):
         return []
     if route.attempts:
-        # Each attempt brings a message nearer to being parked, so none is tried before its time.
+        # Each attempt brings a message nearer to being parked, so none is tried before its back-off ends.
         [oldest] = state.work.due(consumer, now, latest, 1)
     elif other.attempts and is_clock_right and moment < _next_probe(known, moment):
         return []

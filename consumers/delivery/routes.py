@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 ITEM, REPORT = ItemClassified.type, ReportPublished.type
 MOST_STORIES = 1000
-"""In the text of any digest."""
+"""The most stories in the text of any digest."""
 _CHARS_FOR_A_STORY = 400
 _DISPATCHES_AN_HOUR = 25
 
@@ -52,10 +52,10 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     classes: Names = ()
     sources: Names = ()
     query: str = ""
-    """Once the settings are loaded, it includes the query of `view`."""
+    """Once the settings are loaded, this includes the query of `view`."""
     view: Name = ""
     person: PersonName = "me"
-    """Whose marks the query means, and whose interests order its digests."""
+    """The person whose marks the query refers to, and whose interests order the route's digests."""
     failures: int = Field(default=1, gt=0)
 
     digest: Cron = ""
@@ -66,7 +66,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
     """More alerts than this at once are sent as one summary. 0 means never."""
 
     withheld: tuple[str, ...] = Field(default=(), exclude=True)
-    """The watches' variables, which a command gets only if `credential` names them."""
+    """The watches' credential variables, which a command gets only if `credential` names them."""
 
     attempts: int | None = Field(default=None, gt=0, le=1000)
     retry_seconds: float = Field(default=1, gt=0, le=3600)
@@ -122,7 +122,7 @@ class Route(SharedTable, frozen=True, extra="forbid"):
         return route
 
     def _check_events(self) -> None:
-        """A key that narrows nothing would send more than was asked for."""
+        """Reject keys that do not fit the events. A filter that narrows nothing would send more than was asked for."""
         if ANSWERED in self.events and isinstance(self.to, PluginConsumer):
             raise ValueError(f'a consumer cannot take "{ANSWERED}", as it would answer itself for ever; remove that')
         if self.classes and not {ITEM, REPORT} & set(self.events):
@@ -162,12 +162,12 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     @property
     def shown_query(self) -> str:
-        """For the log and for people. It may name a source by an address that holds a token."""
+        """The query for the log and for people, with tokens masked, since it may name a source by its address."""
         return tokens_masked(self.query)
 
     @property
     def routed_events(self) -> tuple[str, ...]:
-        """Those of its events on which the router decides. The others are sent as they are recorded."""
+        """The route's event types on which the router decides. The others are sent as they are recorded."""
         chosen = (ITEM,) if self.query.strip() or self.view or self.digest else ()
         return tuple(name for name in ((ITEM, REPORT) if self.to.is_for_people else chosen) if name in self.events)
 
@@ -197,12 +197,12 @@ class Route(SharedTable, frozen=True, extra="forbid"):
 
     @property
     def hourly_cap(self) -> int | None:
-        """What a watch sets off may cost money, so such a route has a cap by default."""
+        """The most attempts in an hour. A route for fired watches has a default cap: its effects may cost money."""
         return self.per_hour or (_DISPATCHES_AN_HOUR if FIRED in self.events else None)
 
     @property
     def is_local(self) -> bool:
-        """Whether it must stay out of Redis."""
+        """Whether the route must stay out of Redis."""
         return self.to.is_local
 
 
@@ -240,7 +240,7 @@ def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
             elif route.has_digests and not route.has_alerts:
                 start = _first_for_digests(state, before, [name for name in closed if known[name].has_digests])
             events.append(RouteOpened(route=route.name, filter=route.filter, start=start))
-    # Closings come last, so that a log that is cut between the two has given no route's items away to nobody.
+    # Closings come last, so that a log cut between an opening and a closing leaves no items without a route.
     for name, chosen in closed.items():
         if unsent := state.work.pending_counts().get(route_consumer(name)):
             parked = counted(unsent, "unsent event is", "unsent events are")
@@ -253,7 +253,7 @@ def route_changes(state: ReadModel, routes: Sequence[Route]) -> list[Payload]:
 
 
 def _renamed(closed: Mapping[str, RouteFilter], added: Sequence[Route]) -> dict[str, str]:
-    """The new names of the router's routes, by the old. The log has no receivers, so a filter must show a rename."""
+    """Map old names to new for the router's renamed routes. The log has no receivers, so they are matched by filter."""
     renamed, filters = {}, list(closed.values())
     for old, chosen in closed.items():
         alike = [route.name for route in added if route.filter == chosen]
@@ -263,7 +263,7 @@ def _renamed(closed: Mapping[str, RouteFilter], added: Sequence[Route]) -> dict[
 
 
 def _first_for_digests(state: ReadModel, before: RouteFilter | None, closed: Sequence[str]) -> int | None:
-    """A route that takes the place of reports, or of other digests, has what those would have had."""
+    """Where a route's first digest starts. One that replaces reports or other digests starts where they left off."""
     if before:
         return state.reports.reported_until() + 1 if REPORT in before.events and ITEM not in before.events else None
     return _first_undecided(state, closed)

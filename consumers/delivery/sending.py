@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def send(route: Route, message: Message, workspace: Path | None) -> Answer | None:
-    """Any failure is raised as a DeliveryError with no secret in it."""
+    """Make one attempt. Any failure is raised as a DeliveryError with no secret in it."""
     try:
         return route.to.send(message, SendContext(route.name, route.timeout_seconds, workspace, route.withheld))
     except DeliveryError as error:
@@ -32,7 +32,10 @@ def send(route: Route, message: Message, workspace: Path | None) -> Answer | Non
 
 
 def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
-    """Stops at the first failure or, for a route that was failing, at the first success. The rest stays pending."""
+    """Send the messages in order, and yield each result.
+
+    Stop at the first failure or, for a route that was failing, at the first success. The rest stay pending.
+    """
     route, streak = batch.route, batch.streak
     for message in batch.messages:
         try:
@@ -40,7 +43,7 @@ def send_batch(batch: Batch, workspace: Path | None) -> Iterator[Result]:
         except DeliveryError as error:
             streak += 1
             goes_on = bool(batch.streak) and message is not batch.messages[-1] and not error.retry_after
-            # Recipients who take their mail should not wait for one who does not.
+            # If some recipients were reached, do not pause: they should not wait for one whose mail is refused.
             pause = not (goes_on or error.reached)
             result = failed(route, message, streak, error, pause=pause)
             then = "it will be tried again" if isinstance(result.payload, DeliveryFailed) else "parked"

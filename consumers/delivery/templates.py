@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _LONGEST_SOURCE = 10_000
 _LONGEST_OUTPUT = 100_000
 _MOST_CHARS = 2_000_000
-"""Of all that one rendering makes, whether or not it is output."""
+"""The limit on all the text that one rendering builds, whether or not it is output."""
 _SECONDS_A_MESSAGE, _SECONDS_AN_ITEM = 0.25, 0.001
 
 _FILTERS = "capitalize default first join last length lower map replace title trim truncate upper"
@@ -41,7 +41,7 @@ _ALLOWED = (
 )
 _REFUSED = {"Call": "a call", "Mul": "*", "Pow": "**", "Mod": "%", "Div": "/", "FloorDiv": "//"}
 
-# In the output, each value stands between two of these, after a letter for its kind. No value holds one.
+# In the output, each value stands between two fences, after a letter for its kind. No value contains a fence.
 _FENCE = "\0"
 
 
@@ -83,7 +83,7 @@ def _metered(name: str, apply: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(apply)
     def metered(*arguments: Any, **keywords: Any) -> Any:
         if name in ("join", "replace"):
-            # These may repeat an argument for each member or letter, so they pay before they make anything.
+            # These filters may repeat an argument for each member or letter, so charge the budget before they run.
             _, value, *rest = arguments
             sizes = [len(str(one)) for one in (*rest, *keywords.values())]
             repeats = str(value).count(str(rest[0])) if name == "replace" and rest else len(value)
@@ -94,7 +94,7 @@ def _metered(name: str, apply: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Usual(str):
-    """The usual text. Printed as it is, it keeps its links."""
+    """The default text of a message. It keeps its links if the template prints it unchanged."""
 
     lines: Paragraph
 
@@ -132,7 +132,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return _charged(left + right)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        """Only data is reached, never a Python attribute."""
+        """Look up data only, never a Python attribute."""
         is_field = isinstance(obj, dict | LoopContext) and argument in _ATTRIBUTES
         if is_field or isinstance(argument, int):
             return super().getitem(obj, argument)
@@ -177,7 +177,7 @@ def _fault(node: nodes.Node) -> str:
 
 @lru_cache(256)
 def compiled(source: str) -> Template:
-    """Raises ValueError, with the template's line and a fix."""
+    """Check and compile a template. A mistake raises ValueError, with the template's line and a fix."""
     if len(source) > _LONGEST_SOURCE:
         raise ValueError(f"it is longer than {_LONGEST_SOURCE:,} characters; shorten it")
     sandbox = _Sandbox()
@@ -199,7 +199,7 @@ def compiled(source: str) -> Template:
 
 
 class Templated:
-    """The wording of one message. After a failure, the rest of the message is worded as usual."""
+    """Words one message with a template. After a failure, the rest of the message has the default wording."""
 
     def __init__(self, source: str, common: Values) -> None:
         self._template: Template | None = compiled(source)

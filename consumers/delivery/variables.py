@@ -6,7 +6,7 @@ from watchline.consumers.delivery.content import Paragraph
 
 
 class Address(str):
-    """A checked http(s) link. It is escaped as a link, so that it still works."""
+    """A validated http(s) link. Receivers escape it as a link and not as text, so that it still works."""
 
 
 Values = dict[str, object]

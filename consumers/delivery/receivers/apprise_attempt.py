@@ -1,4 +1,4 @@
-"""One call of Apprise, held to the rules of every other receiver.
+"""One call of Apprise, under the same rules as every other receiver.
 
 Apprise answers only yes or no, logs addresses with their tokens, has no limit on its whole time, and sleeps when a
 service asks it to wait. It has no hook for its requests either, so importing this module wraps `HTTPAdapter.send` of
@@ -32,7 +32,7 @@ _send = HTTPAdapter.send
 
 
 class _StopError(Exception):
-    """Unlike an error of `requests`, no plugin answers it with another try."""
+    """Aborts an attempt. Apprise's plugins may retry after an error of `requests`, but not after this one."""
 
 
 class AppriseAttempt:
@@ -53,7 +53,7 @@ class AppriseAttempt:
             except _StopError:
                 return False
 
-        # A thread cannot be stopped. One that is late is left behind, and may start no further request.
+        # A thread cannot be stopped. One that is late is abandoned, and may start no further request.
         result = on_daemon_thread(work, "apprise")
         try:
             if result.result(self._seconds):
@@ -65,7 +65,7 @@ class AppriseAttempt:
         raise DeliveryError(self._scrubbed(str(error)), final=error.final, retry_after=error.retry_after)
 
     def conclude(self) -> DeliveryError:
-        """Why it has failed, if it has. Later requests, such as Matrix's logout, no longer count."""
+        """Decide which error a failure reports. Later requests, such as Matrix's logout, do not change it."""
         said = self.warning.rstrip(".") or "Apprise could not send it"
         self._verdict = self._verdict or self._failure or DeliveryError(said)
         return self._verdict
@@ -87,10 +87,10 @@ class AppriseAttempt:
         except RequestException as error:
             self._failure = self._no_answer() if isinstance(error, Timeout) else DeliveryError(in_words(error))
             raise
-        # A service may be asked several things, of which some may fail. Its last answer is the one that counts.
+        # One message may take several requests, and some may fail. Only the last answer counts.
         self._failure = None if response.status_code < 300 else _refusal(response)
         if self._failure and (response.status_code == httpx.codes.TOO_MANY_REQUESTS or self._failure.retry_after):
-            raise self._stop(self._failure)  # The queue does the waiting.
+            raise self._stop(self._failure)  # The route's retries do the waiting, not Apprise.
         return response
 
     def _stop(self, failure: DeliveryError) -> _StopError:
@@ -101,7 +101,7 @@ class AppriseAttempt:
         return DeliveryError(f"no answer within {self._seconds:g} s")
 
     def _scrubbed(self, text: str) -> str:
-        """Any word of an Apprise address may be a token, even the one where a host would stand."""
+        """Hide the address's words in the text. Any of them may be a token, even the one in the host's place."""
         rest, scrubber = self._url.partition("://")[2], Scrubber()
         words = {*re.split(r"[/:@?&=#,]", rest), *re.findall(r"[\w-]{8,}", unquote(rest))}
         scrubber.learn(dict.fromkeys({*words, *map(str.lower, words)}, HIDDEN))

@@ -21,7 +21,7 @@ TEXT, MARKDOWN, HTML = NotifyFormat.TEXT, NotifyFormat.MARKDOWN, NotifyFormat.HT
 
 _ON_THIS_MACHINE = {"blink1", "dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
 _SHOW_MARKDOWN = {"discord", "fluxer", "guilded", "mattermost", "misskey", "nextcloudtalk", "revolt", "ryver", "zulip"}
-"""By Apprise's module. These services read Markdown in what Apprise takes for plain text."""
+"""The Apprise modules of the services that render Markdown in what Apprise treats as plain text."""
 _MAY_SHOW_MARKDOWN = {"matrix", "slack"}
 _NTFY_BYTES = 2500
 """A longer message may become an attachment: Apprise allows 8,000 bytes of JSON, in which an emoji takes twelve."""
@@ -33,7 +33,7 @@ _MARKS = re.compile(r"[\\`*_~|\[\]<>]|^[#+-]")
 _MARKS_BEFORE_HTML = re.compile(r"[\\`*_\[\]>]|^[#+-]")
 """Apprise's converter to HTML knows fewer escapes, and would show the others' backslashes."""
 
-# The services are loaded before any attempt's clock starts. One imports a module that Python has deprecated.
+# Load the services now, before any attempt's clock starts. One of them imports a deprecated module.
 warnings.filterwarnings("ignore", "'imghdr' is deprecated", DeprecationWarning)
 N_MGR.load_modules()
 
@@ -45,7 +45,7 @@ def notify(address: str, content: Content, limit: int, seconds: float, *, allow_
 
 
 def _service(url: str) -> NotifyBase:
-    """Apprise's own errors quote the address, so none of them is passed on."""
+    """Make the service for an address. Apprise's own errors quote the address, so none of them is passed on."""
     if len(parse_urls(url)) > 1:
         raise DeliveryError("it has several addresses; give each a route, so that one's failure repeats no other")
     scheme = url.partition("://")[0].lower()
@@ -69,15 +69,15 @@ def _send(service: NotifyBase, attempt: AppriseAttempt, content: Content, limit:
     ours, theirs = _formats(service, name, content)
     marks = _MARKS_BEFORE_HTML if theirs == HTML or name == "matrix" else _MARKS
     written = partial(_markdown, marks) if ours == MARKDOWN else _text
-    # Some services count bytes, and none counts more.
+    # Measure in bytes: some services do, and no service counts more than that.
     room = min(limit, _NTFY_BYTES if name == "ntfy" else service.body_maxlen - service.overflow_buffer)
     body = joined(content.within(room, lambda line: len(written(line).encode())), written)
     if service.body_max_line_count:
         body = " ".join(body.split())  # Apprise would drop the later lines, and a digest's ending with them.
-    # Where there is no title, Apprise puts it before the body, which opens with the same words.
+    # For a service with no title, Apprise would put the title before the body, which opens with the same words.
     has_title = service.title_maxlen > 0 and not service.overflow_amalgamate_title
     title = cut(defused(Span(content.subject)).text, min(service.title_maxlen, 200)) if has_title else ""
-    # A pause between recipients would use up the attempt's time. A service that wants one answers 429.
+    # A pause between recipients would use up the attempt's time. A service that needs a pause answers 429.
     vars(service)["throttle"] = lambda *_, **__: None
     try:
         # Unlike `Apprise.notify`, this makes one attempt, and reports the failure of an "optional" address.

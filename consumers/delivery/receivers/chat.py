@@ -1,4 +1,4 @@
-"""Fetched text for a chat service, where it must call nobody and link to nothing that it does not show. Pure.
+"""Makes fetched text safe for a chat service, where it must mention nobody and hide no link. Pure.
 
 Chat services have no common escape, so a zero-width space breaks up what they would act on.
 """
@@ -9,7 +9,7 @@ from watchline.consumers.delivery.content import Span
 
 _BREAK = "\u200b"
 _EVERYONE = r"@(?=everyone|here|(?:channel|all|room)\b)"
-# The "@" of a mail address or of a link's path calls nobody, unless a word for everyone follows it.
+# The "@" of a mail address or of a link's path mentions nobody, unless a word such as "everyone" follows it.
 # A "(" at the start may follow the "]" that ends a diff's mark.
 _ACTIVE = re.compile(rf"(?i)(?<![\w/])@(?=\S)|{_EVERYONE}|\](?=[(:])|^(?=\()")
 _TAG = re.compile(r"<(?=[^\s\d=])")
@@ -17,7 +17,7 @@ _IN_ADDRESS = re.compile(rf"(?i){_EVERYONE}|[()*]")
 
 
 def defused(span: Span, *, tags: bool = True) -> Span:
-    """`tags`: whether "<" too must be broken up, as in `<!channel>`, because it will not be escaped."""
+    """Break up the span's mentions and link syntax. Set `tags` if "<", as in `<!channel>`, will not be escaped."""
     if span.style == "markup":
         return span
     if span.style == "address":

@@ -26,7 +26,7 @@ class HttpReceiver(Receiver, frozen=True):
         return self.allow_http
 
     def post(self, body: bytes, headers: dict[str, str], timeout_seconds: float) -> None:
-        """Post JSON to its address. Anything but a success is a DeliveryError."""
+        """Post JSON to the receiver's address. Any answer but a success raises DeliveryError."""
         # Imported here because every command reads the routes, and few of them should wait for httpx to load.
         from watchline.consumers.delivery.receivers.posting import post_json
 

@@ -58,7 +58,7 @@ class MailReceiver(Receiver, frozen=True):
         return orjson.dumps(mail_parts(content, limit, self.template)).decode()
 
     def send(self, message: Message, context: SendContext) -> None:
-        """Send to the recipients who lack it. It counts as delivered only once all have it."""
+        """Send the mail to the recipients who do not have it yet. It counts as delivered only once all have it."""
         addresses = dict.fromkeys(parseaddr(mailbox)[1] for mailbox in self.email)
         recipients = [address for address in addresses if _hashed(message, address) not in message.reached]
         if not recipients:
@@ -123,12 +123,12 @@ class MailReceiver(Receiver, frozen=True):
 
 
 def _hashed(message: Message, address: str) -> str:
-    """The log is often shared, so it holds this in place of a recipient's address."""
+    """A hash that stands for a recipient's address in the log, since the log is often shared."""
     return sha256(f"{message.id} {address.lower()}".encode()).hexdigest()[:12]
 
 
 def _refusal(refused: _Refusals, reached: tuple[str, ...]) -> DeliveryError:
-    """The failure is final unless some recipient was only deferred."""
+    """The error for refused recipients. It is final unless some recipient was only deferred."""
     each = (
         f"{'refused' if code >= 500 else 'deferred'} {address} ({_answer(code, said)})"
         for address, (code, said) in refused.items()

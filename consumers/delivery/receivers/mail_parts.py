@@ -1,6 +1,6 @@
 """The text and the HTML of a mail. Pure.
 
-Styles are inline, since many mail readers drop a style sheet. Those that keep it get the dark colours too.
+Styles are inline, since many mail readers drop a style sheet. Those that keep the sheet also get a dark theme.
 """
 
 import re
@@ -53,7 +53,7 @@ _LINE_END = re.compile(r"<[bh]r>|</(?:p|div|li|tr|h\d)>")
 
 
 def mail_parts(content: Content, limit: int, template: str) -> tuple[str, str]:
-    """Both parts say the same. A template is taken for HTML if it has a tag, and otherwise for plain text."""
+    """Return the mail's text and HTML, which say the same. A template counts as HTML if it has a tag."""
     is_html = bool(_END_TAG.search(template))
     paragraphs = content.within(limit, lambda line: length(plain(line)))
     rows: list[str] = []
@@ -88,7 +88,7 @@ def _span(span: Span) -> str:
 
 
 def _own_html(lines: Paragraph) -> str:
-    """Cleaning closes the tags that a cut has left open, and drops a link that is not to the web."""
+    """A template's HTML, cleaned: tags that a cut left open are closed, and links that are not http(s) are dropped."""
     html = joined(
         [lines], partial(plain, escaped=lambda span: span.text if span.style == "markup" else _in_any_place(span.text))
     )

@@ -29,7 +29,7 @@ class NotifyReceiver(Receiver, frozen=True):
         return url
 
     def render(self, content: Content, limit: int) -> str:
-        """The content itself, with the stories that may fit. Only the sender learns the service and its limit."""
+        """Serialize the content, with the stories that may fit. Only the sender knows the service and its limit."""
         stories, room = [], limit
         for story in content.stories:
             stories.append(story)
@@ -56,5 +56,5 @@ class NotifyReceiver(Receiver, frozen=True):
 
     @property
     def is_local(self) -> bool:
-        """Any part of an Apprise address may be its secret, or may choose where the secret goes."""
+        """True unless the address is just `${NAME}`: any part of an Apprise address may be its secret, or direct it."""
         return not SECRET_NAME.fullmatch(self.notify)

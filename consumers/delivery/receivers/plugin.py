@@ -1,6 +1,6 @@
 """The receivers and consumers that other packages provide. Both run on the log's host, under the route's time limit.
 
-A consumer is a receiver for programs whose answer is recorded in the very line that says that its work is done.
+A consumer is a receiver whose answer is recorded, in the same event that marks its work as done.
 """
 
 from abc import abstractmethod
@@ -27,7 +27,7 @@ RESERVED_KEYS = (
     *("order", "burst", "withheld", "attempts", "retry_seconds", "timeout_seconds", "per_hour", "max_chars"),
     *("template", "allow_http", "receiver", "consumer"),
 )
-"""The keys of a route that no plug-in may have as an option. One more could break a plug-in that users have."""
+"""The route keys that no plug-in may use as an option. Adding a key here could break existing plug-ins."""
 _ANSWER_BYTES = 65_536
 
 
@@ -49,7 +49,7 @@ class _Attempt:
         body = orjson.dumps(json)
         sent = " ".join([url, *headers.values(), body.decode()])
         post_json(
-            url.replace("${", "$%7B"),  # It may hold fetched text, which must not name a variable.
+            url.replace("${", "$%7B"),  # The URL may hold fetched text, which must not name a variable.
             body,
             dict(headers),
             self.seconds,
@@ -59,7 +59,7 @@ class _Attempt:
 
 
 class PluginRoute(HttpReceiver, frozen=True, extra="allow", defer_build=True):
-    """Its extra keys are the plug-in's options, as they were written."""
+    """A receiver that is a plug-in. Its extra keys are the plug-in's options, as they were written."""
 
     plugins: ClassVar[installed.Kind[Any]]
 
@@ -67,7 +67,7 @@ class PluginRoute(HttpReceiver, frozen=True, extra="allow", defer_build=True):
 
     @classmethod
     def read(cls, table: Mapping[str, Any], route_keys: Collection[str]) -> Self:
-        """A plug-in that is missing or broken is no mistake in the settings, so that the other routes go on."""
+        """Read a route's table. A missing or broken plug-in only sets `problem`, so that other routes keep working."""
         read = cls.model_validate({key: value for key, value in table.items() if key not in route_keys})
         try:
             if not installed.is_plugin(name := getattr(read, cls.name)):

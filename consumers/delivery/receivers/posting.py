@@ -32,7 +32,7 @@ def post_json(
     allow_http: bool,
     has_secret: bool = False,
 ) -> None:
-    """`has_secret` says that the caller has put one into the request."""
+    """Post the body, or raise DeliveryError. `has_secret` says that the caller has put a secret in the request."""
     headers = {"Content-Type": "application/json", "Accept": "*/*", "Accept-Encoding": "identity", **headers}
     secrets = Secrets(address)
     url = secrets.expanded_url()

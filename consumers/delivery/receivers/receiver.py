@@ -16,7 +16,7 @@ class Message(BaseModel, frozen=True):
     """All that is needed to send an event, so that any host can send it."""
 
     id: str
-    """It stays the same at every attempt."""
+    """The delivery id, which is the same at every attempt."""
     subject: str
     body: str
     """What the receiver's `render` returned."""
@@ -24,7 +24,7 @@ class Message(BaseModel, frozen=True):
     cause_hash: str = ""
     attempt: int = 1
     reached: tuple[str, ...] = ()
-    """A hash of each recipient who has it from an earlier attempt."""
+    """A hash of each recipient that an earlier attempt reached."""
 
 
 class SendContext(NamedTuple):
@@ -42,7 +42,7 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
     name: ClassVar[str]
     """The option that, when it is set, makes a route use this kind."""
     max_chars: ClassVar[int] = 100_000
-    """The longest text that it is sent, unless the route sets another limit."""
+    """The longest text that this receiver is sent, unless the route sets another limit."""
     is_for_people: ClassVar[bool] = False
     """Whether people read it. They are told a story once, and a burst of items in one message."""
     has_recipients: ClassVar[bool] = False
@@ -63,18 +63,18 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
 
     @abstractmethod
     def render(self, content: Content, limit: int) -> str:
-        """The body of the message. Pure; it runs on the log's host."""
+        """Return the body of the message. This must be pure, and runs on the log's host."""
 
     @abstractmethod
     def send(self, message: Message, context: SendContext) -> Answer | None:
-        """Make one attempt, and raise DeliveryError unless the message was accepted. An answer is recorded."""
+        """Make one attempt, and raise DeliveryError unless the message was accepted. A returned answer is recorded."""
 
     def check_options(self) -> None:
         """Raise ValueError if a route of this kind lacks an option that it needs."""
 
     @property
     def label(self) -> str:
-        """What people are told that it is."""
+        """The name that people see for this receiver."""
         return self.name
 
     @property
@@ -83,7 +83,7 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
 
     @property
     def problem(self) -> str:
-        """Why every attempt will fail, though the settings are in order."""
+        """Why every attempt will fail although the settings are valid; empty if there is no such problem."""
         return ""
 
     @property
@@ -103,5 +103,5 @@ class Receiver(BaseModel, ABC, frozen=True, serialize_by_alias=True):
 
     @property
     def is_local(self) -> bool:
-        """Whether it must stay out of Redis, as it must if its address spells out a secret."""
+        """Whether the route must stay out of Redis, as when its address contains a literal secret."""
         return tokens_masked(self.address) != self.address

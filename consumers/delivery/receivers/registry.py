@@ -12,7 +12,7 @@ RECEIVERS = {
     "notify": "watchline.consumers.delivery.receivers.notify:NotifyReceiver",
     "command": "watchline.consumers.delivery.receivers.command:CommandReceiver",
 }
-"""Each is imported when a route first names it."""
+"""Each receiver's module is imported when a route first names it."""
 
 
 def receiver_class(name: str) -> type[Receiver]:

@@ -15,9 +15,9 @@ from watchline.consumers.delivery.receivers.http import HttpReceiver, WebAddress
 from watchline.consumers.delivery.receivers.receiver import Message, SendContext
 
 _LONGEST_TEXT = 40_000
-"""Slack drops the rest."""
+"""Slack drops any text beyond this length."""
 _LONGEST_BLOCKS = 12_000
-"""As JSON. Slack refuses blocks of about 13,000 characters, though it documents no such limit."""
+"""Measured as JSON. Slack refuses blocks of about 13,000 characters, though it documents no such limit."""
 _STYLES = {"gone": "strike", "come": "bold", "code": "code", "aside": "italic"}
 _FORMATTING = re.compile(r"[*~`]|(?<![^\W_])_|_(?![^\W_])")
 _LOOK_ALIKES = {"*": "∗", "~": "∼", "`": "ˋ", "_": "ˍ"}
@@ -50,7 +50,7 @@ class SlackReceiver(HttpReceiver, frozen=True):
 
     @property
     def is_local(self) -> bool:
-        """A Slack URL is itself the secret."""
+        """A Slack URL is itself the secret, so a route with a literal URL stays out of Redis."""
         return super().is_local or "${" not in self.slack
 
 
