@@ -47,7 +47,7 @@ def run(
     refresh: bool = False,
     redis: str | None = None,
 ) -> RunResult:
-    """Check every source now, and write the report. A source that fails is in `failures`, and raises nothing."""
+    """Check every source now, and write the report. A failed source raises nothing: it is listed in `failures`."""
     options = running.run_options(refresh, since.isoformat() if isinstance(since, date) else since)
 
     def check() -> running.Run:
@@ -84,7 +84,7 @@ def subscribe(
     redis: str | None = None,
     stop: threading.Event | None = None,
 ) -> Generator[Event, None, None]:
-    """Each event of a type, at least once for the group. One counts as handled when the next is asked for."""
+    """Yield each event of a type, at least once per group. An event counts as handled when the next is requested."""
     # Mistakes in the arguments are raised by this call, and not by the first `next`.
     subscription, first = Subscription.checked(type, group), start_position(start)
     app = Watchline.open(workspace, redis=redis)
@@ -103,7 +103,7 @@ def replay(workspace: Folder = ".") -> ReplayResult:
 
 
 def _outside_event_loop(work: Callable[[], T]) -> T:
-    """A thread can run only one event loop at a time, and the caller's may have one, as in Jupyter."""
+    """Run `work`, on another thread if this one already has a running event loop, as it does in Jupyter."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

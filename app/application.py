@@ -49,7 +49,7 @@ T = TypeVar("T")
 
 
 class Watchline:
-    """What the command line, the web app, MCP and the public functions work through.
+    """The application object, which the command line, the web app, MCP and the public functions all use.
 
     Opening it reads and creates nothing, so it also serves a read-only workspace and one that has never been run.
     """
@@ -62,13 +62,13 @@ class Watchline:
         self.private_store = self._resources.enter_context(workspace.private_store().borrowing(workspace.index))
         self.recorder = Recorder(self.writable_store)
         self.run_notification: Callable[[Callable[[], None]], object] = operator.call
-        """Runs the work of telling routes and streams. A server replaces it, so that no request waits for that."""
+        """Runs the work of notifying routes and streams. A server replaces it, so that no request waits for that."""
         self.background_checks = BackgroundTasks[CheckResult](
             50, "that check is no longer known; each source's page shows how its last check went"
         )
         self.background_searches = BackgroundTasks[Finding](3, "that search is no longer known; search again")
         self.files_read: object = None
-        """How the configuration's files stood when `reload` last read them."""
+        """The state of the configuration's files when `reload` last read them."""
         self._reloading = Lock()
 
     @classmethod
@@ -98,13 +98,13 @@ class Watchline:
     def reload(self) -> None:
         """Read the settings and the configuration again if their files have changed. A server calls it often."""
         with self._reloading:
-            # New settings may name other files, so it takes a second look.
+            # New settings may name other files, so repeat until the files are unchanged.
             while (files := configuration_files(self.workspace, self.settings_or_defaults())) != self.files_read:
                 self.files_read = files
                 for name in ("settings", "configuration"):
                     vars(self).pop(name, None)
                 with suppress(UsageError):
-                    self.configuration  # noqa: B018 - read here, so that no older reading can be kept after it.
+                    self.configuration  # noqa: B018 - load it under the lock, so that no older copy stays cached.
 
     def settings_or_defaults(self) -> Settings:
         with suppress(UsageError):
@@ -112,14 +112,14 @@ class Watchline:
         return Settings()
 
     def watched(self) -> health.Watched:
-        """The sources in force. If the configuration cannot be read, they are the log's, and it says why."""
+        """The watched sources. If the configuration cannot be read, they come from the log, and the result says why."""
         configuration = None
         with suppress(UsageError):
             configuration = self.configuration
         return health.Watched(self.workspace, configuration, may_be_empty=True)
 
     def names(self, state: ReadModel) -> Names:
-        """What a query may name. If the configuration cannot be read, that is what the log has."""
+        """The names that a query may use. If the configuration cannot be read, they come from the log."""
         with suppress(UsageError):
             return Names(self.configuration.sources, self.configuration.rules, state)
         return Names((), None, state)
@@ -135,7 +135,7 @@ class Watchline:
 
     @cached_property
     def broadcast(self) -> "Broadcast | None":
-        """What publishes this log to the streams, if there are any."""
+        """The publisher of this log to the Redis streams, or None without Redis."""
         if not self.streams:
             return None
         from watchline.app.subscriptions.broadcast import Broadcast  # It imports `redis` too.
@@ -144,11 +144,11 @@ class Watchline:
 
     @property
     def store(self) -> Store:
-        """The store to read from. With no log yet, or no right to write beside it, it is one that writes nothing."""
+        """The store to read from. If the log is missing or read-only, this is a store that writes nothing."""
         return self.writable_store if self.workspace.has_writable_log() else self.private_store
 
     def existing_store(self) -> Store:
-        """The store to read from, for callers to whom a missing log is an error."""
+        """Return the store to read from, or raise UsageError if there is no log."""
         self.workspace.require_log()
         return self.store
 
@@ -163,10 +163,10 @@ class Watchline:
 
     @contextmanager
     def recording(self, *, needs_settings: bool = True) -> Iterator[Store]:
-        """`record` for several writes, or for writes that depend on what the log holds.
+        """Like `record`, but for several writes, or for writes that depend on what the log holds.
 
         Show results inside the block, so that a slow receiver or a Redis outage cannot keep them from the user.
-        Without `needs_settings`, a mistake in the settings stops no write: the next run then tells the routes.
+        If `needs_settings` is false, invalid settings do not stop the write, and the next run notifies the routes.
         """
         try:
             routes: Sequence[Route] = self.settings.route
@@ -182,7 +182,7 @@ class Watchline:
             self.run_notification(partial(self._notify, routes))
 
     def _list_routes(self, routes: Sequence[Route]) -> Sequence[Route]:
-        """The log's routes hold for every process, so only settings that are current and valid may change them."""
+        """Record the routes in the log. Every process follows them, so only current, valid settings change them."""
         if not self.writable_store.read(partial(are_listed, routes)):
             try:
                 routes = checked_routes(self.workspace, load_settings(self.workspace))
@@ -194,7 +194,7 @@ class Watchline:
 
     def _notify(self, routes: Sequence[Route]) -> None:
         if routes and not is_serving(self.workspace):
-            with suppress(TransportError):  # The routes need no Redis, and its outage is raised once they are told.
+            with suppress(TransportError):  # The routes need no Redis, so its outage is raised only after delivery.
                 self._publish()
             deliveries = DeliveryWorkers(self.workspace, self.recorder)
             deliveries.finish(routes, partial(deliveries.step, routes))
@@ -210,7 +210,7 @@ class Watchline:
             raise TransportError(f"{error}. The events are in the log, and are published once Redis is back") from None
 
     def status(self) -> Row:
-        """How the sources, the fleet and its queues stand."""
+        """The state of the sources, the fleet and its queues."""
         return health.status(self.store, self.streams, health.Watched(self.workspace))
 
     def coverage(self, source: str | None, since: str = "", until: str = "") -> list[Row]:
@@ -224,7 +224,7 @@ class Watchline:
         return self.read(lambda state: held_back(state, watched.id_of(state, source), report, count))
 
     def explain(self, item: str, source: str | None, limit: int, progress: Progress = lambda done, total: None) -> Row:
-        """The history of the items that match a link, an id or words of a title. `progress` is of indexing."""
+        """The history of the items that match a link, an id or words of a title. `progress` reports on indexing."""
         store, watched = self.existing_store(), health.Watched(self.workspace)
         index = self.workspace.lookup_index(progress)
         return store.read(lambda state: explanation(state, watched, item, source, limit, index))

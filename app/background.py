@@ -1,4 +1,4 @@
-"""The features' work that can wait. `run` does it once it has reported, and `serve` on a thread of its own."""
+"""The features' background tasks. `run` does them after its report, and `serve` on a separate thread."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _PAUSE_AFTER_FAILURE_SECONDS = 3600
 
 @dataclass(frozen=True)
 class BackgroundWork:
-    """What a task is given. It must cost next to nothing when there is nothing to do, and end soon after `stop`."""
+    """The argument of each task. A task must be cheap when it has nothing to do, and end soon after `stop` is set."""
 
     app: Watchline
     settings: Settings
@@ -27,7 +27,7 @@ class BackgroundWork:
     progress: Callable[[int, int], None] = lambda done, total: None
 
     def do(self) -> bool:
-        """Whether every task went well. One that fails is only warned of, since nothing depends on it."""
+        """Run every task, and return whether all succeeded. A failure is only logged, as nothing depends on a task."""
         went_well = True
         for task in plugins.declared("background", "TASKS"):
             try:
@@ -40,7 +40,7 @@ class BackgroundWork:
 
 @contextmanager
 def work_in_background(app: Watchline, settings: Callable[[], Settings], stop: Event) -> Iterator[None]:
-    """Leaving the block sets `stop`."""
+    """Run the tasks repeatedly on a thread during the block. Leaving the block sets `stop`."""
 
     def repeat() -> None:
         while not stop.is_set():

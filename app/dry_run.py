@@ -21,7 +21,7 @@ from watchline.text.headings import heading
 
 
 def preview(app: Watchline, options: RunOptions, feeds: Sequence[str]) -> list[Row]:
-    """The checks are made in this process even where there is a fleet, because a worker's would be recorded."""
+    """Return a row for each source. Checks run in this process even with a fleet, as a worker's would be recorded."""
     config, workspace, store = app.configuration, app.workspace, app.store
     require_sources(app)
     listed, wanted = {source.id: source for source in config.sources}, [feed.strip().lower() for feed in feeds]

@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 def feeds_to_import(workspace: Workspace, state: ReadModel) -> dict[str, Any]:
     """The snapshot's feeds that the log knows nothing of.
 
-    Raises ValueError if it is damaged, and ContractError if it is not ours to replace.
+    Raises ValueError if the snapshot is damaged, and ContractError if it has another version and must not be replaced.
     """
-    # It is nearly always the one that the last run wrote, and comparing costs far less than parsing.
+    # The file is nearly always the one that the last run wrote, and comparing costs far less than parsing.
     if not workspace.snapshot.exists() or ((ours := Snapshot(state)) and holds(workspace.snapshot, ours)):
         return {}
     known = _known_ids(state)
@@ -100,12 +100,12 @@ def _damaged(workspace: Workspace, problem: str, *, replaceable: bool) -> None:
 
 
 def import_catalog(workspace: Workspace, store: Store, sources: Sequence[Source]) -> None:
-    """Another tool's cache of the model catalog serves as the first prior catalog. It is only read."""
+    """Import another tool's cache of the model catalog as the first catalog to compare with. The cache is only read."""
     cache = workspace.output / "cache" / "openrouter-models.json"
     source_id = next((source.id for source in sources if source.type == "openrouter"), None)
     if not source_id or not cache.is_file():
         return
-    # By name, like the type itself, so that a workspace that has no such source never imports it.
+    # Import it by name, as the source type is, so that a workspace with no such source never loads the module.
     read_models = resolve_name("watchline.producers.types.openrouter:read_models")
 
     def decide(state: ReadModel) -> tuple[list[Payload], None]:

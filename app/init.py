@@ -36,7 +36,7 @@ class Started:
     not_done: list[str] = field(default_factory=list)
     """What was asked for but would have changed or broken a file, and how to do it by hand."""
     has_examples: bool = False
-    """Whether it was given a whitelist that lists sources."""
+    """Whether the new whitelist lists example sources."""
 
     def add(self, path: Path, content: bytes) -> bool:
         self.files.append((path, made := _create(path, content)))
@@ -44,7 +44,7 @@ class Started:
 
 
 def make_workspace(workspace: Workspace, preset: str | None = None, *, empty: bool = False) -> Started:
-    """Create the starter files that are missing. They are made to fit those that are there."""
+    """Create the starter files that are missing, so that they fit the files that exist."""
     wanted, started = preset_named("default" if preset is None else preset), Started()
     settings = (_STARTER / workspace.settings.name).read_bytes()
     if wanted != PRESETS["default"] and not os.path.lexists(workspace.settings):
@@ -72,7 +72,7 @@ def make_workspace(workspace: Workspace, preset: str | None = None, *, empty: bo
 
 
 def _misfit(workspace: Workspace, preset: str) -> str:
-    """Why the whitelist that is there already could not be read under this preset."""
+    """Why the existing whitelist cannot be read under this preset; empty if it can."""
     try:
         if workspace.whitelist.exists():
             load_configuration(workspace, Settings(rules=preset))
@@ -90,7 +90,7 @@ def _preset_in_force(workspace: Workspace) -> Path | None:
 
 
 def _ignore_in_git(workspace: Workspace, started: Started) -> None:
-    """Beside a project's own `.gitignore`, the patterns go in a second one, in the output folder."""
+    """Write a `.gitignore`. If the project already has one, the patterns go in a second one, in the output folder."""
     path, ours = workspace.root / ".gitignore", _OWN_FILES.format(output=f"/{workspace.output.name}")
     if started.add(path, (ours + _SECRETS).encode()):
         return
@@ -102,7 +102,7 @@ def _ignore_in_git(workspace: Workspace, started: Started) -> None:
 
 
 def start_empty_whitelist(app: Watchline) -> None:
-    """Give a new workspace a list that the web app can add to. One that has lost its list stays an error."""
+    """Give a new workspace an empty whitelist for the web app to add to. A whitelist that was lost stays an error."""
     path = app.workspace.whitelist
     if path.exists() and read_text(path).strip():
         return

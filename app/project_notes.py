@@ -30,7 +30,7 @@ def _front_matter(folder: Path, key: str) -> str:
 
 
 def add_blocker(folder: Path, kind: str, text: str) -> str:
-    """Add the blocker to `STATE.md`, if there is one and it lacks it, and return the blocker's tag."""
+    """Add the blocker to `STATE.md`, if that file exists and does not have it yet, and return the blocker's tag."""
     tag = f'<blocker type="{kind}">{escape(one_line(text), quote=False)}</blocker>'
     path = folder / "STATE.md"
     if not path.is_file():

@@ -15,7 +15,7 @@ from watchline.text.plurals import counted
 logger = logging.getLogger(__name__)
 
 _FLEET = "watchline.app.engine.fleet"
-"""Its queues are loaded by name, so that a process without Redis does not wait for `redis` and `rq` to be imported."""
+"""This package's queues are loaded by name, so that a process without Redis never imports `redis` and `rq`."""
 
 
 def queue_for_run(app: Watchline) -> AbstractContextManager[CheckQueue]:

@@ -53,7 +53,7 @@ def replay(app: Watchline) -> ReplayResult:
 
     store = app.existing_store()
     workspace.discard_on_demand_indexes()
-    # The shared index would add the missing newline, and a replay appends nothing.
+    # The shared store would add the log's missing last newline, and a replay must append nothing.
     store = store if store.is_sealed() else app.private_store
     with store.transaction():
         store.rebuild_index()
@@ -72,7 +72,7 @@ def _as_published(state: ReadModel, position: int) -> Report:
 
 
 def differences(app: Watchline) -> list[tuple[str, str]]:
-    """Each file that is not what a replay would make, and how."""
+    """The files that differ from what a replay would write, each with its problem."""
     workspace, store = app.workspace, app.existing_store()
     with store.private_view() as fresh:
         fresh.read(lambda _: None)  # Builds its index, which is slow, before the lock is taken.
@@ -92,7 +92,7 @@ def _digest(state: ReadModel) -> object:
 def _differing_files(workspace: Workspace, state: ReadModel) -> Iterator[tuple[Path, str]]:
     expected = {}
     if (snapshot := Snapshot(state)) and not holds(workspace.snapshot, snapshot):
-        heartbeat = read_heartbeat(workspace)  # `serve` writes it a little after the log.
+        heartbeat = read_heartbeat(workspace)  # `serve` writes the snapshot a little after the log.
         expected[workspace.snapshot] = {heartbeat.snapshot_hash} if heartbeat else set()
     for position, kept, _ in _written(state):
         report = _as_published(state, position)

@@ -48,7 +48,7 @@ def publish(
 ) -> Report:
     """Record the checks that changed nothing, and report everything since the last report.
 
-    The report's files come first, so a crash repeats items and never drops one.
+    The report's files are written before its event, so a crash repeats items and never drops one.
     Without `times_in_snapshot`, a report with no items leaves the snapshot as it is.
     """
 
@@ -83,7 +83,7 @@ def publish(
 
 
 def _quiet(state: ReadModel, report: ReportPublished, batch: Batch | None) -> ReportPublished:
-    """The event of a report with no items. It refers to what the log already says, and so has the same few bytes."""
+    """Build the event of a report with no items. It refers to earlier events, so it always takes the same few bytes."""
     sets = state.source_sets
     sources = sets.spelled(sets.of(source.source_id for source in report.sources))
     own = {} if batch and batch.checked == sources else {"roster": sets.roster(), "sources": sources}

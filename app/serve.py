@@ -53,23 +53,27 @@ _LONGEST_REST_SECONDS = 1.0
 _ALERT_SECONDS = 3.0
 """For this long after the log has changed, `serve` does not rest: results, alerts and deliveries may follow."""
 _CALM_SECONDS = 5.0
-"""After that, the work that only a new line of the log usually brings is looked for this seldom."""
+"""Once the log is quiet, the work that usually follows only a new event is still done at this interval."""
 _MANY_SOURCES = 2000
-"""With more, checks go on while a report finds out how each source stands."""
+"""With more sources than this, checks continue while a report collects the state of each source."""
 
 
 def serve(app: Watchline, overrides: Mapping[str, object], stop: Event, beside: AbstractContextManager[object]) -> None:
-    """`overrides` are fields of the schedule, given on the command line. `beside` runs for as long as this does."""
+    """Serve until `stop` is set.
+
+    `overrides` are fields of the schedule, given on the command line. `beside` is a context that stays entered while
+    this runs.
+    """
     app.reload()
     config = app.configuration
     with only_serve(app.workspace):
-        ServeMark(app.workspace).remove()  # An earlier process left it.
+        ServeMark(app.workspace).remove()  # Remove any mark that an earlier process left.
         with beside, queue_for_serve(app, stop) as queue:
             _ServeLoop(app, config, overrides, queue, stop).run()
 
 
 def _batch_seconds(sources: int) -> float:
-    """How long quiet checks wait for the log. Each batch rewrites a row of the index for every source in it."""
+    """Seconds between records of the checks that found nothing. Each batch rewrites an index row per source."""
     return times.HOUR * min(max(1, sources / 2500), 4)
 
 
@@ -132,7 +136,7 @@ class _ServeLoop:
                 self._stop.wait(1)
 
     def _rest(self) -> None:
-        """With nothing under way, look only at the sizes and times of a few files until a check is due."""
+        """While idle, sleep until a check is due, and watch only the sizes and times of a few files."""
         now, due = time.monotonic(), self._plan.next_due()
         if self._scheduler.is_busy or now - self._changed_at < _ALERT_SECONDS:
             return
@@ -163,7 +167,7 @@ class _ServeLoop:
             self._report_if_due()
             self._make_digests_if_due()
             self._snapshot.step(self._config.sources, self._log_end)
-            # A check that came to nothing may have met a disk that takes no more.
+            # A check that gave no result may have met a full disk.
             self._heartbeat.keep(is_in_doubt=not self._can_write or self._retries != self._plan.retries)
             self._can_write, self._retries = True, self._plan.retries
         if self._can_write:
@@ -178,7 +182,7 @@ class _ServeLoop:
         return is_calm
 
     def _show_life(self, now: float) -> None:
-        """Only a whole step gets here, so a scheduler that is stuck falls silent."""
+        """Update the heartbeat and readiness, and ping. Only a whole step gets here, so a stuck loop goes silent."""
         settings, scheduler = self._config.settings, self._scheduler
         before = self._liveness.problem
         obstacle = _NO_CLOCK if is_unset(times.stamp(times.now())) else self._queue.obstacle
@@ -233,7 +237,7 @@ class _ServeLoop:
                 logger.info("reloaded: %s, %s", sources, routes)
 
     def _keep_routes(self) -> None:
-        """Another process may have given the log the routes of an edit that has since been undone."""
+        """Record the routes again if another process has recorded those of an edit that has since been undone."""
         last = self._store.read(lambda state: max(map(state.log.last_of, (RouteOpened, RouteClosed))))
         if last != self._last_route_change and self._reloader.is_current(self._config):
             if not self._store.read(partial(are_listed, routes := self._config.settings.route)):
@@ -241,14 +245,17 @@ class _ServeLoop:
             self._last_route_change = last
 
     def _keep_sources(self) -> None:
-        """Another process may have renamed a source from an older whitelist. No check of it could then be recorded."""
+        """List the sources again if another process has renamed one from an older whitelist.
+
+        Otherwise no check of that source could be recorded.
+        """
         last = self._store.read(lambda state: state.log.last_of(SourceListed))
         if last != self._last_listing and self._reloader.is_current(self._config):
             self._app.recorder.list_sources(self._config.sources)
             self._last_listing = last
 
     def _withdraw_if_paused(self) -> None:
-        """The checks that wait in this process are planned again, since one may be of the source that was paused."""
+        """When a source is paused, plan the waiting checks again, since one of them may be for that source."""
         if self._last_pause != (last_pause := self._store.read(lambda state: state.log.last_of(SourcePaused))):
             self._last_pause = last_pause
             self._scheduler.configure(self._config)
@@ -276,7 +283,7 @@ class _ServeLoop:
         self._report_wait.end()
 
     def _results_to_report(self) -> list[CheckResult] | None:
-        """None until they are ready."""
+        """Each source's latest result for the report, or None until the results are ready."""
         if not self._report_results:
             if not self._is_over(self._report_wait):
                 return None
@@ -295,7 +302,7 @@ class _ServeLoop:
         self._digest_wait.end()
 
     def _is_over(self, checks: WaitForChecks) -> bool:
-        """If so, the log is given every check that has been made."""
+        """Whether the wait is over. If it is, the checks that found nothing are recorded first."""
         if is_over := checks.is_over():
             self._record_unchanged()
         return is_over

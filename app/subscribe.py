@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def start_position(start: int | None) -> int | None:
-    """Check a position given by the user. Zero means the beginning, as 1 does."""
+    """Validate a position given by the user. Both 0 and 1 mean the beginning."""
     if start is not None and not 0 <= start < 2**62:
         raise UsageError(f"{start} is not a position to start from; they count from 1")
     return None if start is None else max(start, 1)
@@ -26,9 +26,9 @@ def start_position(start: int | None) -> int | None:
 def subscribed_events(
     app: Watchline, subscription: Subscription, *, follow: bool, start: int | None, stop: threading.Event
 ) -> Generator[Event, None, None]:
-    """An event counts as handled once the next is asked for."""
+    """Yield the subscription's events. An event counts as handled once the next is requested."""
     store, has_log = app.writable_store, app.workspace.has_log()
-    # Saved as the group's cursor, such a position would silently skip all that is written up to there.
+    # A position past the end, once saved as the group's cursor, would silently skip every event up to it.
     if start and (has_log or not app.redis_url) and start > (last := last_position(app.store)) + 1:
         raise UsageError(f"position {start} is past the end of the log; to start from now, give {last + 1}")
     if streams := app.streams:

@@ -41,7 +41,7 @@ class Workspace:
 
     @property
     def private(self) -> Path:
-        """For what only the workspace's owner may read."""
+        """The folder for files that only the workspace's owner may read."""
         return self.output / "private"
 
     @property
@@ -97,7 +97,7 @@ class Workspace:
             raise UsageError(f"there is no log at {self.log}; run `watchline run` first, or name a workspace with -C")
 
     def search_index(self, progress: "Progress" = lambda done, total: None) -> "SearchIndex":
-        from watchline.projections.search.index import SearchIndex  # Only searching needs it, so a run is spared.
+        from watchline.projections.search.index import SearchIndex  # Only searching needs it, so a run never loads it.
 
         self.require_log()
         return SearchIndex(Log(self.log), self.output / "search.sqlite3", progress)
