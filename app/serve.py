@@ -238,7 +238,7 @@ class _ServeLoop:
 
     def _keep_routes(self) -> None:
         """Record the routes again if another process has recorded those of an edit that has since been undone."""
-        last = self._store.read(lambda state: max(map(state.log.last_of, (RouteOpened, RouteClosed))))
+        last = self._store.read(lambda state: max(state.log.last_of(RouteOpened), state.log.last_of(RouteClosed)))
         if last != self._last_route_change and self._reloader.is_current(self._config):
             if not self._store.read(partial(are_listed, routes := self._config.settings.route)):
                 self._app.recorder.list_routes(routes)

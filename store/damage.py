@@ -86,5 +86,6 @@ def noted(db: sqlite3.Connection, first: int = 1) -> list[Finding]:
 
 def worst(db: sqlite3.Connection) -> Finding | None:
     """Return the first sign of a merge, or else the first of shifted lines, or else the first damage of any kind."""
-    rows = db.execute(f"SELECT * FROM damage ORDER BY {_WORST_FIRST} LIMIT 1").fetchall()
-    return Finding._make(rows[0]) if rows else None
+    if not db.execute("SELECT 1 FROM damage LIMIT 1").fetchall():
+        return None  # Every read asks, and sorting costs more than this even for an empty table.
+    return Finding._make(db.execute(f"SELECT * FROM damage ORDER BY {_WORST_FIRST} LIMIT 1").fetchall()[0])

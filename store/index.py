@@ -34,6 +34,13 @@ def _has_our_layout(db: sqlite3.Connection) -> bool:
     return db.execute("PRAGMA user_version").fetchall() == [(_LAYOUT,)]
 
 
+def _inode(file: Path) -> int | None:
+    try:
+        return file.stat().st_ino
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 class Index:
     """The SQLite index of a log. With no path, it is private and temporary.
 
@@ -98,7 +105,7 @@ class Index:
     def mending(self, work: Callable[[], T], locked: Callable[[], AbstractContextManager[object]]) -> T:
         """Run `work`. If the index proves damaged, rebuild it and run `work` again."""
         with self.storage_errors():
-            before = self._inodes()[:1]
+            before = self._main_inode()
             try:
                 return work()
             except sqlite3.Error as error:
@@ -107,7 +114,7 @@ class Index:
                 logger.warning("the index is damaged (%s); rebuilding it from the log", error)
             with locked():
                 # Several readers may meet the same damage. If the file is new, one of them has already rebuilt it.
-                if not any(before) or self._inodes()[:1] == before:
+                if not before or self._main_inode() == before:
                     self.discard()
                 self.catch_up()
             return work()
@@ -174,7 +181,7 @@ class Index:
                 # The first query fixes what the transaction sees.
                 is_usable = _has_our_layout(db) if is_caught_up else self.is_current(db)
                 # SQLite opens the WAL by name, so a rebuild meanwhile would have paired the old file with the new WAL.
-                if is_usable and self._inodes()[0] == inodes[0]:
+                if is_usable and self._main_inode() == inodes[0]:
                     return inodes, db
         except BaseException as error:
             if db:
@@ -191,13 +198,10 @@ class Index:
         return None if start is None or runner.outdated(db, self._projections) else start
 
     def _inodes(self) -> Inodes:
-        found: Inodes = []
-        for file in self._files:
-            try:
-                found.append(file.stat().st_ino)
-            except (FileNotFoundError, NotADirectoryError):
-                found.append(None)
-        return found
+        return list(map(_inode, self._files))
+
+    def _main_inode(self) -> int | None:
+        return _inode(self._files[0]) if self._files else None
 
     def connect(self) -> sqlite3.Connection:
         if self._db:
@@ -211,7 +215,7 @@ class Index:
         if self.path:
             with storage("write", self.path):
                 make_folder(self.path.parent)
-            if not self._inodes()[0]:
+            if not self._main_inode():
                 self.discard()  # Another process may still have the deleted file's WAL open.
         self._db = db = sqlite3.connect(self.path or "", isolation_level=None, check_same_thread=False, timeout=30)
         # A check changes a few rows in each of several tables, and every page that it touches is written twice.
