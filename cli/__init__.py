@@ -12,7 +12,8 @@ from typer.core import TyperGroup
 
 from watchline import __version__
 from watchline.cli.commands import RootCommand
-from watchline.cli.console import GlobalOptions, RedisOption, group, say, send_logs_to_stderr
+from watchline.cli.console import say, send_logs_to_stderr
+from watchline.cli.context import GlobalOptions, RedisOption, group
 from watchline.cli.interpreter import tune_interpreter
 from watchline.events.errors import WatchlineError
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from watchline.app.config.watches.trial import CheckerTrial
-from watchline.cli.console import JsonOption, application_of, group, print_rows
+from watchline.cli.console import print_rows
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.watches import Pairs, fields_of
 from watchline.events import times
 from watchline.events.errors import FileError, UsageError, suggest

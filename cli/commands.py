@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from watchline.cli.console import group
+from watchline.cli.context import group
 from watchline.cli.help import add_help
 from watchline.plugins import Command, Job, declared
 

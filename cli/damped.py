@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, print_json
+from watchline.cli.console import print_json
+from watchline.cli.context import JsonOption, application_of
 from watchline.text.escaping import one_line
 from watchline.text.masking import links_masked
 from watchline.text.plurals import counted

@@ -8,7 +8,8 @@ import typer
 
 from watchline.app.push import emitting
 from watchline.app.push.items import MAX_BYTES, from_lines
-from watchline.cli.console import JsonOption, RedisOption, application_of, group, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, RedisOption, application_of, group
 
 app = group("Record what a program sends.")
 

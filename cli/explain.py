@@ -8,7 +8,8 @@ import typer
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import PUSHED, named, with_holes
 from watchline.app.ops.troubles import UNCHECKED
-from watchline.cli.console import JsonOption, application_of, indexing_progress, print_json, print_table
+from watchline.cli.console import indexing_progress, print_json, print_table
+from watchline.cli.context import JsonOption, application_of
 from watchline.cli.log import Since, Until, time_range
 from watchline.events import times
 from watchline.events.erasures import ERASED

@@ -5,14 +5,9 @@ from typing import Annotated, Literal
 import typer
 
 from watchline.app.engine.fleet import processes
-from watchline.cli.console import (
-    LogFormat,
-    RedisOption,
-    send_logs_to_stderr,
-    streams_of,
-    until_stopped,
-    workspace_of,
-)
+from watchline.cli.console import send_logs_to_stderr
+from watchline.cli.context import LogFormat, RedisOption, streams_of, workspace_of
+from watchline.cli.signals import until_stopped
 from watchline.projections.work.queries import consumer_names
 
 

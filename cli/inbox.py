@@ -11,7 +11,8 @@ from watchline.app.inbox.selection import Selection
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import PUSHED
 from watchline.app.ops.coverage import named as sources_named
-from watchline.cli.console import JsonOption, application_of, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, application_of
 from watchline.cli.search import As, WordsWithDashes, inbox_of
 from watchline.events import times
 from watchline.events.errors import UsageError

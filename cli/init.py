@@ -8,7 +8,7 @@ import typer
 
 from watchline.app.demo.history import make_demo
 from watchline.app.init import make_workspace
-from watchline.cli.console import command_for, workspace_of
+from watchline.cli.context import command_for, workspace_of
 from watchline.consumers.classifier.rules import FIELDS
 from watchline.events.errors import UsageError
 from watchline.plugins import Demo, declared

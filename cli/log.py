@@ -13,18 +13,11 @@ from watchline.app.ops import Row, log_filter
 from watchline.app.ops.log_check import LogVerifier
 from watchline.app.ops.log_damage import remember
 from watchline.app.ops.log_filter import Event, EventFilter, gist, sources_of
-from watchline.cli.console import (
-    JsonOption,
-    application_of,
-    group,
-    print_json,
-    print_line,
-    print_text,
-    say,
-    until_stopped,
-)
+from watchline.cli.console import print_json, print_line, print_text, say
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.log_erase import erase
 from watchline.cli.log_repair import repair
+from watchline.cli.signals import until_stopped
 from watchline.events.errors import UsageError, suggest
 from watchline.events.registry import payloads
 from watchline.events.times import typed_moment

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchline.cli.console import application_of, login_name
+from watchline.cli.context import application_of, login_name
 from watchline.cli.prompts import confirm_or_exit
 from watchline.events.errors import TransportError, UsageError
 from watchline.text.escaping import one_line

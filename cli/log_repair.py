@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from watchline.app.workspace import Workspace
-from watchline.cli.console import JsonOption, application_of, print_json
+from watchline.cli.console import print_json
+from watchline.cli.context import JsonOption, application_of
 from watchline.cli.prompts import confirm_or_exit
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted

@@ -9,7 +9,8 @@ from typer.core import TyperGroup
 
 from watchline.app.inbox.marking import ActionResult
 from watchline.app.inbox.saved_views import selection_named
-from watchline.cli.console import JsonOption, application_of, group, print_json
+from watchline.cli.console import print_json
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.inbox import InClass, InFolder, InSource, InView
 from watchline.cli.search import As, inbox_of
 from watchline.events import times

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import RedisOption, application_of
+from watchline.cli.context import RedisOption, application_of
 from watchline.events.errors import UsageError
 
 

@@ -7,7 +7,8 @@ import typer
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.removal import finish_removals, remove_person
 from watchline.app.people.roles import Person, Role
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_rows, say, workspace_of
+from watchline.cli.console import print_json, print_rows, say
+from watchline.cli.context import JsonOption, application_of, group, workspace_of
 from watchline.events.errors import UsageError
 from watchline.text.plurals import counted
 

@@ -5,7 +5,8 @@ from typing import Any
 import typer
 
 from watchline.app.ops import Row
-from watchline.cli.console import JsonOption, print_rows
+from watchline.cli.console import print_rows
+from watchline.cli.context import JsonOption
 from watchline.consumers.delivery.receivers.plugin import PLUGIN_ROUTES
 from watchline.producers.types.plugin import SOURCES
 from watchline.system import installed

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from watchline.app import replay as replaying
-from watchline.cli.console import JsonOption, application_of, print_json
+from watchline.cli.console import print_json
+from watchline.cli.context import JsonOption, application_of
 from watchline.events.errors import UsageError
 from watchline.text.plurals import counted
 

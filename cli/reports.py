@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, print_json, print_rows, say
+from watchline.cli.console import print_json, print_rows, say
+from watchline.cli.context import JsonOption, application_of
 from watchline.events.errors import UsageError
 from watchline.projections.reports.rendering import Report
 from watchline.text.masking import masked

@@ -11,7 +11,8 @@ from watchline.app.ops.queues import route_rows
 from watchline.app.routing.drafts import RouteDraft, add_route, remove_route
 from watchline.app.routing.preview import in_words
 from watchline.app.routing.requests import send_digest
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_rows
+from watchline.cli.console import print_json, print_rows
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.prompts import confirm_or_exit
 from watchline.cli.watches import fields_of
 from watchline.consumers.delivery.digest_content import digest_text

@@ -10,7 +10,8 @@ from watchline.app.config.rules.names import check_rule_names, with_sources
 from watchline.app.config.settings import load_settings, read_sources, rules_path
 from watchline.app.ops.rules_trial import RulesTrial, try_rules
 from watchline.app.workspace import Workspace
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say, workspace_of
+from watchline.cli.console import print_json, print_table, say
+from watchline.cli.context import JsonOption, application_of, group, workspace_of
 from watchline.consumers.classifier.rules import FIELDS, PRESETS, load_rules, preset_named
 from watchline.events.errors import UsageError
 from watchline.events.sources import CATALOG_KIND

@@ -12,7 +12,8 @@ from watchline.app.background import BackgroundWork
 from watchline.app.dry_run import preview
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import named
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table, progress_bar, say
+from watchline.cli.console import print_json, print_table, progress_bar, say
+from watchline.cli.context import JsonOption, RedisOption, application_of
 from watchline.events import times
 from watchline.events.checks import RunOptions
 from watchline.events.errors import WatchlineError

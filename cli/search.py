@@ -16,7 +16,8 @@ from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import ME
 from watchline.app.queries.search import Filters, SearchPage
 from watchline.app.queries.syntax import SYNTAX, parse
-from watchline.cli.console import JsonOption, application_of, indexing_progress, print_json, say, workspace_of
+from watchline.cli.console import indexing_progress, print_json, say
+from watchline.cli.context import JsonOption, application_of, workspace_of
 from watchline.cli.help import PlainHelpCommand
 from watchline.cli.log import Since, Sources, Until, time_range
 from watchline.projections.search.index import SearchIndex

@@ -3,7 +3,8 @@
 import typer
 
 from watchline.app.engine.fleet.grants import is_unclear, name_in, route_grants, source_grants
-from watchline.cli.console import JsonOption, application_of, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, application_of
 
 
 def secrets(context: typer.Context, as_json: JsonOption = False) -> None:

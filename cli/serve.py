@@ -10,13 +10,9 @@ import typer
 from watchline.app import serve as serving
 from watchline.app.config.schedule import report_period
 from watchline.app.init import start_empty_whitelist
-from watchline.cli.console import (
-    LogFormat,
-    RedisOption,
-    application_of,
-    send_logs_to_stderr,
-    until_stopped,
-)
+from watchline.cli.console import send_logs_to_stderr
+from watchline.cli.context import LogFormat, RedisOption, application_of
+from watchline.cli.signals import until_stopped
 from watchline.cli.web_options import AllowHost, Host, Port
 from watchline.events.errors import UsageError
 from watchline.events.times import seconds_in

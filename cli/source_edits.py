@@ -10,7 +10,8 @@ import typer
 
 from watchline.app.sources.results import NewSource
 from watchline.app.sources.service import SourceService
-from watchline.cli.console import JsonOption, application_of, print_json, print_table, say, workspace_of
+from watchline.cli.console import print_json, print_table, say
+from watchline.cli.context import JsonOption, application_of, workspace_of
 from watchline.cli.source_preview import notes, preview_document, preview_lines
 from watchline.events.errors import UsageError
 from watchline.events.sources import Source

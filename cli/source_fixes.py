@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from watchline.app.sources.mending.findings import DONE, HEADINGS, Action, Applied, Finding, summary
-from watchline.cli.console import JsonOption, application_of, command_for, print_json, progress_bar, say
+from watchline.cli.console import print_json, progress_bar, say
+from watchline.cli.context import JsonOption, application_of, command_for
 from watchline.events.errors import UsageError, WatchlineError
 from watchline.text.escaping import one_line
 from watchline.text.plurals import counted

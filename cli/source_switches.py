@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from watchline.app.sources.switches import Switch, switch
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json
+from watchline.cli.console import print_json
+from watchline.cli.context import JsonOption, RedisOption, application_of
 
 Names = Annotated[list[str], typer.Argument(metavar="ID...", help="Each source's id, title or URL.")]
 

@@ -10,7 +10,8 @@ from watchline.app.ops.health import Watched, recent_troubles, recently_not_cove
 from watchline.app.ops.log_filter import event_of
 from watchline.app.sources.options import options_of
 from watchline.cli import source_edits, source_fixes, source_switches
-from watchline.cli.console import JsonOption, application_of, group, print_json, print_table, say
+from watchline.cli.console import print_json, print_table, say
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.log import document, print_events
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells, trouble_lines
 from watchline.events.times import from_now

@@ -11,7 +11,8 @@ from watchline.app.ops.coverage import named
 from watchline.app.ops.health import GAP_DAYS
 from watchline.app.ops.troubles import MUTED, labels, reasons_in_words
 from watchline.app.ops.work_details import with_events
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_table
+from watchline.cli.console import print_json, print_table
+from watchline.cli.context import JsonOption, RedisOption, application_of
 from watchline.cli.source_table import SOURCE_COLUMNS, source_cells
 from watchline.events.errors import TransportError
 from watchline.events.source_events import PAUSED

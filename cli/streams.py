@@ -13,17 +13,9 @@ from watchline.app.ops.stream_tail import tail_stream
 from watchline.app.ops.work_details import with_events, with_next_tries
 from watchline.broker.streams import Streams
 from watchline.cli import log
-from watchline.cli.console import (
-    JsonOption,
-    RedisOption,
-    application_of,
-    group,
-    print_json,
-    print_rows,
-    say,
-    streams_of,
-    until_stopped,
-)
+from watchline.cli.console import print_json, print_rows, say
+from watchline.cli.context import JsonOption, RedisOption, application_of, group, streams_of
+from watchline.cli.signals import until_stopped
 from watchline.cli.status import LAG_COLUMNS, PARKED_COLUMNS, parked_cells
 from watchline.events.errors import UsageError
 from watchline.projections.read_model import Store

@@ -7,12 +7,9 @@ import typer
 
 from watchline.app.subscribe import start_position, subscribed_events
 from watchline.app.subscriptions.subscription import Subscription
-from watchline.cli.console import (
-    RedisOption,
-    application_of,
-    print_line,
-    until_stopped,
-)
+from watchline.cli.console import print_line
+from watchline.cli.context import RedisOption, application_of
+from watchline.cli.signals import until_stopped
 
 
 def subscribe(

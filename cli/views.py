@@ -6,7 +6,8 @@ import typer
 
 from watchline.app.config.view_edits import editing_views, routes_of
 from watchline.app.config.views import as_name
-from watchline.cli.console import JsonOption, application_of, group, print_rows
+from watchline.cli.console import print_rows
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.search import WordsWithDashes
 from watchline.text.escaping import one_line
 from watchline.text.masking import tokens_masked

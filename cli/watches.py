@@ -13,7 +13,8 @@ from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, vet
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recently_not_covered
-from watchline.cli.console import JsonOption, application_of, group, print_rows, say, short_cell
+from watchline.cli.console import print_rows, say, short_cell
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.source_table import source_cells
 from watchline.events import times
 from watchline.events.errors import UsageError

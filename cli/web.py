@@ -11,7 +11,8 @@ import typer
 from watchline.app.application import Watchline
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.removal import finish_removals
-from watchline.cli.console import RedisOption, application_of, until_stopped
+from watchline.cli.context import RedisOption, application_of
+from watchline.cli.signals import until_stopped
 from watchline.cli.web_options import AllowHost, Host, Port
 from watchline.events.errors import WatchlineError
 from watchline.web import server, sign_in

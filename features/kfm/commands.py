@@ -8,16 +8,8 @@ import typer
 
 from watchline.app.people.accounts import Accounts
 from watchline.app.people.roles import Right
-from watchline.cli.console import (
-    JsonOption,
-    application_of,
-    group,
-    print_json,
-    print_table,
-    print_text,
-    say,
-    short_cell,
-)
+from watchline.cli.console import print_json, print_table, print_text, say, short_cell
+from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.search import As
 from watchline.events.errors import UsageError
 from watchline.features.kfm.lookup import LONGEST, TOO_LONG, Row

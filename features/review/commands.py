@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from watchline.cli.console import JsonOption, print_json, progress_bar, say, workspace_of
+from watchline.cli.console import print_json, progress_bar, say
+from watchline.cli.context import JsonOption, workspace_of
 from watchline.cli.interpreter import collector_paused
 from watchline.features.ranking import open_ranker
 from watchline.features.review.checkpoints import may_write

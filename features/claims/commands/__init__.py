@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, group, print_json, print_text, say
+from watchline.cli.console import print_json, print_text, say
+from watchline.cli.context import JsonOption, RedisOption, application_of, group
 from watchline.features.claims.commands.branch import claims_from
 from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims
 from watchline.features.claims.commands.review import review_claims

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, named_file, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, RedisOption, application_of, named_file
 from watchline.events.errors import UsageError
 from watchline.features.claims.commands.output import StrictOption, gate
 from watchline.features.claims.commands.submit import recorded_as

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from watchline.cli.console import login_name, print_text
+from watchline.cli.console import print_text
+from watchline.cli.context import login_name
 from watchline.features.claims.commands.output import print_evidence
 from watchline.features.claims.record import HIGH_CONFIDENCE
 from watchline.features.claims.review_case import Case

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_text, say
+from watchline.cli.console import print_json, print_text, say
+from watchline.cli.context import JsonOption, RedisOption, application_of
 from watchline.events.errors import FileError, UsageError
 from watchline.features.claims.commands.output import StrictOption, gate, print_claim, print_claims
 from watchline.features.claims.commands.person import ask_person

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, RedisOption, application_of, print_json, print_text, say
+from watchline.cli.console import print_json, print_text, say
+from watchline.cli.context import JsonOption, RedisOption, application_of
 from watchline.events.errors import UsageError
 from watchline.features.claims.batch import ClaimBatch, admit, read_batch
 from watchline.features.claims.citations import BRANCH_KEYS, COMMIT_KEYS, Citations

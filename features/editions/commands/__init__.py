@@ -10,16 +10,8 @@ import typer
 
 from watchline.app.application import Watchline
 from watchline.app.people.accounts import Accounts
-from watchline.cli.console import (
-    JsonOption,
-    application_of,
-    command_for,
-    group,
-    named_file,
-    print_json,
-    say,
-    workspace_of,
-)
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, application_of, command_for, group, named_file, workspace_of
 from watchline.events.errors import UsageError, suggest
 from watchline.features.editions import pipeline, publication
 from watchline.features.editions.commands import lint, maps, verify

@@ -7,7 +7,7 @@ from pathlib import Path
 from watchline.app.application import Watchline
 from watchline.app.config.settings import load_settings
 from watchline.app.workspace import Workspace
-from watchline.cli.console import command_for
+from watchline.cli.context import command_for
 from watchline.events import times
 from watchline.features.editions.commands.output import print_summary
 from watchline.features.editions.editors import AnswersFile

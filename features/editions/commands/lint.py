@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, named_file, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, application_of, named_file
 from watchline.events.errors import FileError, UsageError
 from watchline.features.editions import archive, layout
 from watchline.features.editions import lint as rules

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, group, named_file, print_json, say
+from watchline.cli.console import print_json, say
+from watchline.cli.context import JsonOption, group, named_file
 from watchline.events.errors import UsageError
 from watchline.features.editions.pictures import png
 from watchline.features.editions.wardley import diagram, owm

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from watchline.cli.console import command_for
+from watchline.cli.context import command_for
 from watchline.features.editions import reviews
 from watchline.features.editions.edition import REJECTED, Edition
 from watchline.features.editions.events import NO_POST, NOT_RUN, EditionAsked, Picks

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from watchline.cli.console import JsonOption, application_of, named_file, print_json, print_table
+from watchline.cli.console import print_json, print_table
+from watchline.cli.context import JsonOption, application_of, named_file
 from watchline.features.editions.citations import verification
 from watchline.features.editions.citations.claims import citations_in
 from watchline.features.editions.citations.pages import Fetcher

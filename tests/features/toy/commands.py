@@ -1,6 +1,6 @@
 import typer
 
-from watchline.cli.console import application_of
+from watchline.cli.context import application_of
 
 from .events import LinkKept
 from .projection import bookmarks
