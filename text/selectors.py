@@ -133,3 +133,8 @@ def element_names(selector: str) -> Iterator[str]:
         if name := getattr(part, "element", None):
             yield name
         parts += (getattr(part, side) for side in ("subselector", "selector") if hasattr(part, side))
+
+
+def outer_html(element: Element) -> str:
+    """The element as HTML, without the text that follows it."""
+    return etree.tostring(element, encoding="unicode", method="html", with_tail=False)

@@ -56,3 +56,6 @@ MARKERS = _words("""
     jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday
     no not never without cannot don't doesn't didn't isn't aren't wasn't won't can't shouldn't
 """)
+
+# Letters that Unicode does not split into a plain letter and an accent. The search index stores words in this form.
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from watchline.text.vocabulary import NAME_ENDINGS, SPELLINGS
+from watchline.text.vocabulary import NAME_ENDINGS, PLAIN_LETTERS, SPELLINGS
 
 # Thai, kana, Han and Hangul: no space marks where a word ends, so they are read as overlapping pairs of characters.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -30,7 +30,6 @@ SITE_NAME = re.compile(r"\s[-|–—·]\s(?:\S+\s){0,2}\S+$")
 """A title's ending that may be the name of its site, such as " | The Register"."""
 _URL = re.compile(r"https?://[!-~]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # Snowball would make these "io" and "window", and leaves the plural of an acronym that has no vowel.
 _EXCEPTIONS = {"ios": "ios", "windows": "windows", "llms": "llm", "gpus": "gpu", "cpus": "cpu", "cves": "cve"}
 
@@ -60,7 +59,7 @@ def stem(word: str) -> str:
     if not word.isascii():
         if unspaced(word):
             return word
-        word = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())).translate(_PLAIN)
+        word = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())).translate(PLAIN_LETTERS)
     # A stemmer is not safe to share between threads, and takes under a microsecond to make.
     return _EXCEPTIONS.get(word) or str(Stemmer.Stemmer("english", 0).stemWord(SPELLINGS.get(word, word)))
 

@@ -12,7 +12,7 @@ from watchline.events.outlines import FIRST_WORDS, IGNORED, SHOWS, SUMMARY, TITL
 from watchline.events.versions import Texts
 from watchline.text.differences import patched
 from watchline.text.markup import html_to_lines
-from watchline.text.selectors import compiled_selector
+from watchline.text.selectors import compiled_selector, outer_html
 
 _NEEDS_THE_PAGE = re.compile(r"(?<!\\)[\[:+~]")
 """Finds selectors that use attributes, pseudo-classes or siblings. An outline keeps too little for those to work."""
@@ -56,7 +56,7 @@ def _of_page(item: ItemSeen, texts: Texts, selectors: Sequence[str]) -> Texts | 
     references = [one for one in item.references or () if not ((flags := are_dropped[key_of(one)]) and flags.popleft())]
     _remove(matched)
     title, summary = (
-        "\n".join(html_to_lines(_markup(one)) for one in some if one not in dropped) for some in (titles, parts)
+        "\n".join(html_to_lines(outer_html(one)) for one in some if one not in dropped) for some in (titles, parts)
     )
     return texts._replace(title=title, summary=summary, references="\n".join(references))
 
@@ -65,7 +65,7 @@ def _without(html: str, selectors: Sequence[str]) -> str:
     if not selectors or (root := _parsed(f"<body>{html}")) is None:
         return html
     _remove(_select(root, selectors))
-    return _markup(root)
+    return outer_html(root)
 
 
 def _parsed(html: str) -> etree._Element | None:
@@ -83,7 +83,3 @@ def _remove(elements: Sequence[etree._Element]) -> None:
     """Empty the elements. Their tags stay, since a tag may be all that keeps two words apart."""
     for element in elements:
         element.clear(keep_tail=True)  # type: ignore[call-arg]
-
-
-def _markup(element: etree._Element) -> str:
-    return etree.tostring(element, encoding="unicode", method="html", with_tail=False)

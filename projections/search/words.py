@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from watchline.text.escaping import one_line
 from watchline.text.links import is_web, link_key, untracked
+from watchline.text.vocabulary import PLAIN_LETTERS
 
 TOKENIZERS = {"stems": "porter ascii", "written": "ascii"}
 """The tokenizer of each full-text table."""
@@ -22,7 +23,6 @@ _A_WORD_ALONE = re.compile(
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f000-\U0001faff]")
 # Accents, Hebrew and Arabic vowel points, and variation selectors. Other scripts' marks are part of the spelling.
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LANGUAGE = re.compile(r"(?<![a-z0-9])(?:[cg]\+\+|[cf]#(?![a-z0-9]))", re.IGNORECASE | re.ASCII)
 _BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 
@@ -40,7 +40,7 @@ def _fold_one(char: str) -> str:
         return " "
     if _A_WORD_ALONE.match(usual := unicodedata.normalize("NFKC", char)):
         return f" {usual} "
-    return _OPTIONAL.sub("", unicodedata.normalize("NFKD", char).casefold()).translate(_PLAIN)
+    return _OPTIONAL.sub("", unicodedata.normalize("NFKD", char).casefold()).translate(PLAIN_LETTERS)
 
 
 def folded(text: str) -> str:

@@ -9,7 +9,7 @@ from lxml import etree
 from watchline.events.errors import SourceError
 from watchline.producers.parsing.html_bounds import check_parsable
 from watchline.text.markup import html_to_text, plain
-from watchline.text.selectors import compiled_selector
+from watchline.text.selectors import compiled_selector, outer_html
 
 Element: TypeAlias = etree._Element
 
@@ -86,7 +86,7 @@ def as_sections(starts: list[Element]) -> list[Element]:
 
 
 def text_of(element: Element | None) -> str:
-    return "" if element is None else html_to_text(_markup(element))
+    return "" if element is None else html_to_text(outer_html(element))
 
 
 def glued_numbers(element: Element) -> list[str]:
@@ -94,12 +94,8 @@ def glued_numbers(element: Element) -> list[str]:
 
     The page's text has "20100", in which a damped count would hide a change of the price beside it.
     """
-    marked, seams = _TAGS_IN_A_NUMBER.subn(_SEAM, _markup(element))
+    marked, seams = _TAGS_IN_A_NUMBER.subn(_SEAM, outer_html(element))
     return [found.replace(_SEAM, " ") for found in _GLUED.findall(html_to_text(marked))] if seams else []
-
-
-def _markup(element: Element) -> str:
-    return etree.tostring(element, encoding="unicode", method="html", with_tail=False)
 
 
 def _add_table_bodies(root: Element) -> None:
