@@ -24,7 +24,7 @@ _ROUTE_FAILING = timedelta(hours=1)
 
 
 def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
-    """With `None`, as when the settings cannot be read, the routes are those that the log has open."""
+    """Return each route's status. If `routes` is None, as when the settings are unreadable, use the log's open ones."""
     known, waiting, problems = state.work.routes(), state.work.pending_counts(), route_problems(state)
     parked = Counter(work.consumer for work in state.work.parked())
 
@@ -53,7 +53,7 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
         | ({"state": "failing", "error": route.to.problem} if route.to.problem else {})
         for route in routes
     ]
-    # `status` goes by the log, where a route that has left the settings stays open until the next run.
+    # A route removed from the settings stays open in the log until the next run. `status` reports it, so list it too.
     left = problems.keys() - {route.name for route in routes}
     return rows + [row(name, None, known[name].filter.events) for name in sorted(left)]
 
@@ -71,7 +71,7 @@ def delivery_rows(state: ReadModel, count: int) -> list[Row]:
 
 
 def route_problems(state: ReadModel) -> dict[str, str]:
-    """By name, the routes that keep failing. By default a route retries for ever, so nothing else would tell."""
+    """Describe each route that keeps failing, by name. By default a route retries for ever, so nothing else tells."""
     counts, problems = state.work.pending_counts(), {}
     for name, route in state.work.routes().items():
         if not (worst := state.work.most_tried(route_consumer(name))):
@@ -153,7 +153,7 @@ def stream_rows(streams: "Streams") -> list[Row]:
 
 
 def pending_rows(streams: "Streams | None", store: Store | None, limit: int) -> list[Row]:
-    """What a member of a group holds, and then what the log still lacks a result for."""
+    """Return the entries that members of Redis groups hold unacknowledged, then the log's work that has no result."""
     blank = dict.fromkeys(("stream", "held_by", "idle_seconds", "retry_at", "error"))
     rows: list[Row] = []
     if streams:
