@@ -1,4 +1,4 @@
-"""Which lines of a log or an original an erasure changes, and into what. No line is added or removed."""
+"""Working out the lines that an erasure rewrites, in the log or a kept original. No line is added or removed."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -27,21 +27,21 @@ class ChangedLines:
     """The new lines of one file, by position."""
 
     def __init__(self, erasure: Erasure, is_suspect: Callable[[int, bytes], bool], *, is_original: bool) -> None:
-        """A suspect line may be damaged, so its type and ids do not show what it holds."""
+        """`is_suspect` says whether a line may be damaged, in which case its type and ids cannot be trusted."""
         self.lines: dict[int, bytes] = {}
         self.types: list[str] = []
-        """Of each changed line but the checksums."""
+        """The event type of each changed line, apart from checksums."""
         self.alike: dict[tuple[str, str], int] = {}
-        """A position of each item that stays, and has the text, the link or an unusual word of an erased one."""
+        """A position for each kept item that shares its text, its link or an unusual word with an erased item."""
         self._unsealed: dict[bytes, bytes] = {}
-        """The changed lines since the last checksum, by what they were."""
+        """Maps old line to new line, for those changed since the last checksum."""
         self._last = 0
         self._erasure = erasure
         self._is_suspect = is_suspect
         self._is_original = is_original
 
     def survey(self, lines: Iterable[bytes]) -> None:
-        """Have the erasure learn the items' texts. A line may quote a text that only a later line holds."""
+        """First pass: collect the erased items' texts. A line may quote a text that only a later line holds."""
         for _, _, event in self._events(lines):
             if isinstance(event, Event):
                 self._erased(event)
@@ -59,7 +59,7 @@ class ChangedLines:
                 self.lines[position] = new
 
     def applied(self, lines: Iterable[bytes]) -> Iterator[bytes]:
-        """Each line keeps its ending. A checksum that was appended since `find` may cover the changed tail."""
+        """Yield the file's new lines, with their old endings. Checksums appended since `find` are updated too."""
         for position, raw in enumerate(lines, 1):
             new = self.lines.get(position)
             if position > self._last and self._unsealed:
@@ -110,9 +110,9 @@ class ChangedLines:
         return payload.model_validate(payload.model_dump(mode="json") | clean)
 
     def _strings_unquoted(self, line: bytes) -> bytes:
-        """Every other byte stays, so that another tool's numbers and spacing do."""
+        """Replace quotations in the line's JSON strings only, so that another tool's numbers and spacing are kept."""
         new = strings_changed(line, self._erasure.unquoted, except_after=_ENVELOPE_KEYS)
-        # An item's line whose type or id is damaged has more than quotations: it has markup, and short fields.
+        # An item's line with a damaged type or id also has markup and short fields, so it is replaced whole.
         is_item = new != line and b'"sessionId":"watchline-' in line
         return _struck_out(line) if is_item and self._has_hash(line.decode(errors="replace")) else new
 
@@ -121,7 +121,7 @@ class ChangedLines:
         if self._has_hash(text) or erasure.quotes.found_in(text):
             return True
         names = (mark.format(name) for name in erasure.source_ids for mark in ('"source_id":"{}"', "kfm-cand-{}-"))
-        # A line of the source that is cut off inside an id or a title has too little left to tell whose it was.
+        # If a line of this source is cut off inside an id or a title, its item is unknown, so assume the worst.
         return any(name in text for name in names) and (erasure.order.item is None or bool(_CUT_ID.search(text)))
 
     def _has_hash(self, text: str) -> bool:
@@ -136,6 +136,6 @@ class ChangedLines:
 
 
 def _struck_out(line: bytes) -> bytes:
-    """A line that was cut short by a crash stays so, since that is no damage. Any other stays damaged."""
+    """Return a stand-in for the line. A line torn by a crash stays torn, which is harmless; others stay damaged."""
     is_torn = checksums.audit([line]).verdict(1) is checksums.Verdict.TORN
     return (b'{"type":"' if is_torn else b"") + ERASED.encode()
