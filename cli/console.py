@@ -42,7 +42,7 @@ def short_cell(text: str) -> str:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain and never cut, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
+    """Print a plain table, never truncated, so that it reads the same in a terminal, a pipe and an e-mail from cron."""
     from rich.cells import cell_len
 
     rows = list(rows)
@@ -86,7 +86,7 @@ class _Stderr(logging.Handler):
 
 
 def send_logs_to_stderr(form: str | None = None) -> None:
-    """A long-running process gives a form, `plain` or `json`, and gets timestamps and INFO messages."""
+    """A long-running process passes `form`, `plain` or `json`, which adds timestamps and INFO messages."""
     logger = logging.getLogger("watchline")
     logger.handlers = [_Stderr(form)]
     logger.setLevel(logging.INFO if form else logging.WARNING)
@@ -94,7 +94,7 @@ def send_logs_to_stderr(form: str | None = None) -> None:
 
 @contextmanager
 def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Drawn only on a terminal, and wiped when done."""
+    """Yield a progress callback. The bar is drawn only on a terminal, and is erased when done."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -109,7 +109,7 @@ def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
 
 @contextmanager
 def indexing_progress(command: str) -> Iterator[Callable[[int, int], None]]:
-    """Silent unless the index has much to catch up."""
+    """Yield a progress callback that shows nothing unless the index is far behind the log."""
     with ExitStack() as stack:
         bars: list[Callable[[int, int], None]] = []
 

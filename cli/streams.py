@@ -26,7 +26,7 @@ app = group("The Redis streams, and the work that is pending or parked.")
 
 @contextmanager
 def _streams_and_store(context: typer.Context, redis: str | None) -> Iterator[tuple[Streams | None, Store | None]]:
-    """Redis, the log, or both: a worker's host has no log, and a laptop no Redis."""
+    """Yield Redis, the log, or both: a worker's host has no log, and a laptop may have no Redis."""
     application = application_of(context, redis)
     if not (streams := application.streams):
         yield None, application.existing_store()
