@@ -87,7 +87,7 @@ class SourceService:
         return Addition(added.sources[0], is_new=True)
 
     def import_opml(self, data: bytes, name: str = "the OPML file", kind: str = "", *, dry_run: bool = False) -> Import:
-        """Fetches nothing. `name` is what errors call the file."""
+        """Add the feeds of an OPML document, without fetching them. `name` is the file's name in error messages."""
         feeds, left_out = read_opml(Path(name), data)
         if not (feeds or left_out):
             raise FileError(Path(name), None, "it lists no feeds; export it from your reader again")
@@ -105,7 +105,7 @@ class SourceService:
         return Import(added.sources, shown, [one for one in added.sources if one.url in had_options])
 
     def export_opml(self) -> Export:
-        # To a command, a folder with no whitelist is most likely the wrong folder. To a server it is a new workspace.
+        # With no whitelist, a command is most likely in the wrong folder, but a server just has a new workspace.
         watch_ids = sorted(self._whitelist.watch_ids)
         whitelist = self._whitelist.read(must_exist=self._trusted and not watch_ids)
         document, exported = write_opml(whitelist)
@@ -120,7 +120,7 @@ class SourceService:
         return Export(document, exported, notes)
 
     def rename(self, name: str, title: str) -> Source:
-        """The id stays, and with it the source's history, marks and routes."""
+        """Change a source's title. Its id stays, and so do its history, marks and routes."""
         with editing(self._workspace) as watches, _refusing("it cannot be renamed"):
             [source] = self._chosen(watches, [name])
             if not (title := self._name("title", title)):
@@ -130,7 +130,7 @@ class SourceService:
                 watches.set(source.id, "title", title)
             else:
                 self._whitelist.change(lambda whitelist: whitelist.renaming(source.id, title))
-        # Items show the title that the log has. If another line is broken, the next run records it.
+        # Items show the title in the log, so record it now. If the configuration is broken, the next run does.
         with suppress(UsageError):
             if self._workspace.has_log() and (sources := self.listed()):
                 with self._app.recording():
@@ -138,11 +138,11 @@ class SourceService:
         return renamed
 
     def file(self, name: str, folder: str) -> Source:
-        """An empty folder takes the source out of the one that it is in."""
+        """Move a source to a folder. With `folder` empty, it is put in no folder."""
         return self.file_all([name], folder)[0]
 
     def file_all(self, names: Sequence[str], folder: str) -> list[Source]:
-        """If any of the names is refused, neither file is changed."""
+        """Move sources to a folder. If any name is refused, neither the whitelist nor the settings are changed."""
         with editing(self._workspace) as watches, _refusing("it cannot be filed"):
             chosen = self._chosen(watches, names)
             folders = self._folders(folder, self._editable(watches))
@@ -155,7 +155,7 @@ class SourceService:
         return list(filed.values())
 
     def remove(self, names: Sequence[str]) -> dict[Path, list[Source]]:
-        """What was removed from each file. If any of the names is refused, neither file is changed."""
+        """Remove sources, and return them by the file that they were in. If any name is refused, no file is changed."""
         with editing(self._workspace) as watches:
             chosen = self._chosen(watches, names)
             watches.check_edit({source.id: None for source in chosen})
@@ -163,14 +163,14 @@ class SourceService:
             gone_feeds = [source for source in chosen if source.type != "watch"]
             for source in gone_watches:
                 watches.remove(source.id)
-            # With no watch left, it takes a whitelist to make the folder a workspace.
+            # Once no watch is left, the folder needs a whitelist to remain a workspace.
             if gone_feeds or not (watches.sources() or self._workspace.whitelist.exists()):
                 self._whitelist.change(lambda whitelist: whitelist.removing({source.id for source in gone_feeds}))
         removed = {self._workspace.whitelist: gone_feeds, self._workspace.settings: gone_watches}
         return {path: gone for path, gone in removed.items() if gone}
 
     def obstacle_to_removing(self, source: Source) -> str:
-        """Empty if there is none."""
+        """Return why the source cannot be removed, or "" if it can."""
         try:
             WatchEditor(self._workspace).check_edit({source.id: None})
         except UsageError as refusal:
@@ -178,7 +178,7 @@ class SourceService:
         return ""
 
     def start_check(self, names: Sequence[str] = ()) -> RunningCheck:
-        """Check these sources, or all, on a thread. No report is written: what is new waits for the next one."""
+        """Check these sources, or all, on a thread. No report is written: new items wait for the next report."""
         listed = self.listed()
         wanted = {*names}
         wanted = (wanted & (ids := {one.id for one in listed})) | {source_named(listed, one).id for one in wanted - ids}
@@ -192,7 +192,7 @@ class SourceService:
         config = self._app.configuration
         sources, unmade = [], []
         for source in (one for one in config.sources if one.id in ids):
-            # `serve` or cron may have a secret that this process lacks, and a failure would call the source broken.
+            # Skip a source whose secret is not set here. `serve` or cron may have it, so a failure would be false.
             if (source.is_local or not self._app.redis_url) and (unset := Secrets.of(source).unset()):
                 reason = f"it was not checked, since this server does not have {', '.join(unset)} in its environment"
                 unmade.append(CheckResult.unmade(Request(source=source), "misconfig", reason))
@@ -239,14 +239,14 @@ class SourceService:
         return name
 
     def _folders(self, typed: str, sources: Sequence[Source]) -> tuple[str, ...]:
-        """The folder's path. One that differs from an existing folder only in letter case is that folder."""
+        """Split a typed folder into its path. If an existing folder differs only in letter case, use its spelling."""
         folder = self._name("folder", typed)
         existing = {source.folder.casefold(): source.folder for source in sources}
         names = f" {existing.get(folder.casefold(), folder)} ".split(BETWEEN_FOLDERS)
         return tuple(filter(None, (name.strip() for name in names)))
 
     def _editable(self, watches: WatchEditor) -> list[Source]:
-        """Unlike `listed`, this works while a watch or the pins are broken."""
+        """Return the feeds and watches. Unlike `listed`, this works while a watch or the pins are broken."""
         return [*(one.source for one in self._whitelist.read().listed), *watches.sources()]
 
     def _chosen(self, watches: WatchEditor, names: Sequence[str]) -> list[Source]:

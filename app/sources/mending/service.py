@@ -43,14 +43,14 @@ class MendingService:
         """The named sources, or all if none is named, in two lists: those to examine, and those that are paused."""
         listed = self._sources.listed()
         if self._trusted:
-            listed = self._app.configuration.sources  # To a command, a folder with no whitelist is the wrong folder.
+            listed = self._app.configuration.sources  # Raises with no whitelist: the command is in the wrong folder.
         wanted = {source_named(listed, name).id for name in names}
         chosen = [source for source in listed if not names or source.id in wanted]
         paused = self._app.read(lambda state: paused_ids(state, listed))
         return [one for one in chosen if one.id not in paused], [one for one in chosen if one.id in paused]
 
     def search(self, sources: Sequence[Source], progress: Progress) -> list[Finding]:
-        """A finding for each source that is not in order. Nothing is written."""
+        """Return a finding for each source that has a problem. Nothing is written."""
         if not sources:
             return []
         app = self._app
@@ -69,7 +69,7 @@ class MendingService:
         return self._app.background_searches.start(sources, partial(self.search, sources))
 
     def apply(self, choices: Sequence[tuple[Finding, Action]], by: str = "") -> list[Applied]:
-        """One that is refused does not stop the others."""
+        """Apply each chosen action. A refused action does not stop the others."""
         steps: dict[Action, Callable[[list[Finding]], object]] = {
             "mend": self._mend,
             "pause": lambda some: switch(self._app, "pause", [one.source.id for one in some], by=by),
@@ -79,7 +79,7 @@ class MendingService:
         problems = {one.source.id: _CHANGED for one, _ in choices if listed.get(one.source.id) != one.source}
         for action, step in steps.items():
             chosen = [one for one, wanted in choices if wanted == action and one.source.id not in problems]
-            # Watches are in another file, and one step changes one file or none.
+            # Feeds and watches are in different files. Take them separately, so that a step changes at most one file.
             for is_watch in (False, True):
                 problems |= _refusals(step, [one for one in chosen if bool(one.source.watch) == is_watch])
         return [Applied(one, action, problems.get(one.source.id, "")) for one, action in choices]
@@ -96,8 +96,8 @@ class MendingService:
             known = {one.id: one for one in store.read(lambda state: state.sources.listings())}
             carried = store.read(lambda state: [event for one in findings for event in _carried_over(one, state)])
             self._edit(findings)
-            # Each is compared with its own listing alone. A run would take an address that a removed source once
-            # had for a rename of that source, and swap the histories.
+            # Compare each source only with its own listing. If its new URL once belonged to a removed source, a run
+            # would take that for a rename, and swap the two histories.
             ids = {one.source.id for one in findings} & known.keys()
             mended = (source for source in self._sources.listed() if source.id in ids)
             store.append(*(event for source in mended for event in listings([known[source.id]], [source])), *carried)
@@ -131,7 +131,7 @@ class MendingService:
 
 
 def _refusals(step: Callable[[list[Finding]], object], findings: list[Finding]) -> dict[str, str]:
-    """Take the step for all at once. If that is refused, halve them until it is clear for which."""
+    """Apply the step to all the findings, bisecting if it is refused. Return the refusals by source id."""
     try:
         if findings:
             step(findings)
