@@ -109,7 +109,7 @@ def named_file(context: typer.Context, name: str) -> str:
 
 @contextmanager
 def streams_of(context: typer.Context, after_command: str | None) -> Iterator["Streams"]:
-    """For a command that cannot do without Redis. It has not connected yet."""
+    """Yield the streams, not yet connected, for a command that requires Redis."""
     if not (streams := application_of(context, after_command).streams):
         raise UsageError("this command needs Redis; give --redis URL or set WATCHLINE_REDIS_URL")
     with streams.errors():

@@ -11,7 +11,7 @@ from watchline.cli.interpreter import tune_for_long_run
 
 @contextmanager
 def until_stopped() -> Iterator[threading.Event]:
-    """SIGTERM or Ctrl-C sets the event, and a second Ctrl-C ends the process."""
+    """Yield an event that SIGTERM or Ctrl-C sets. A second Ctrl-C ends the process."""
     stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
     if threading.current_thread() is not threading.main_thread():
         yield stop
@@ -20,7 +20,7 @@ def until_stopped() -> Iterator[threading.Event]:
     tune_for_long_run()
 
     def on_signal(number: int, _: object) -> None:
-        if number == signal.SIGINT:  # Process managers repeat a SIGTERM, and mean it once.
+        if number == signal.SIGINT:  # A repeated SIGTERM must not kill: process managers may send it twice.
             signal.signal(number, signal.SIG_DFL)
         _thread.start_new_thread(stop.set, ())  # This thread may have been interrupted holding the event's lock.
 
