@@ -39,7 +39,7 @@ class Run:
 
     @property
     def failures(self) -> list[CheckResult]:
-        """A paused source is one only if nothing was read, so that such a run cannot pass for "nothing new"."""
+        """The failed checks. Paused sources count only if nothing was read, so that cannot pass for "nothing new"."""
         spared = () if self.read_nothing else (PAUSED,)
         return [result for result in self.results if not result.succeeded and result.outcome not in spared]
 
@@ -49,7 +49,7 @@ class Run:
 
     @property
     def read_nothing(self) -> bool:
-        """A source that the user did not list counts only where it is all that was asked for."""
+        """Whether no check succeeded. An unlisted source counts only if no listed source was asked for."""
         listed = [result for result in self.results if result.source_id not in self.unlisted]
         return bool(self.results) and not any(result.succeeded for result in listed or self.results)
 
@@ -85,7 +85,7 @@ def run(
         if config.settings.route and not is_serving(app.workspace):
             _deliver(app, Scheduler(app.writable_store, plan, queue), queue)
             queue.publish()
-        queue.consume()  # Or the consumers' groups would lag by the events that were just published.
+        queue.consume()  # Otherwise the consumers' groups would lag by the events that were just published.
     done = Run(report, results, config.unlisted)
     if not (names or done.read_nothing):
         mark_run(app.workspace, config.settings.schedule.interval)
@@ -140,7 +140,7 @@ def _named(app: Watchline, name: str) -> Source:
 
 
 def _check(app: Watchline, plan: RunPlan, queue: CheckQueue, router: Router) -> list[CheckResult]:
-    """Step until the plan is done and the consumers have caught up. One result a source, in the whitelist's order."""
+    """Step until the plan is done and the consumers have caught up. Return a result per source, in whitelist order."""
     with WithValidators(plan, app.workspace) as conditional:
         scheduler = Scheduler(app.writable_store, conditional, queue)
         while not plan.is_done:

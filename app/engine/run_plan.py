@@ -19,7 +19,10 @@ from watchline.store.runner import Progress
 
 _MAX_STALE = 5
 _MANY = 100
-"""More sources than this are read whole in the same run. A list of those whose turn it was would be long."""
+"""In a run of more sources than this, when one is due for a full fetch, all get one.
+
+Otherwise the list of those that got one would be long.
+"""
 
 
 class RunPlan:
@@ -32,7 +35,7 @@ class RunPlan:
         *,
         whole: bool = False,
     ) -> None:
-        """With `whole`, no source may answer "not modified"."""
+        """With `whole`, every document is fetched in full, so no source can answer "not modified"."""
         self._config = config
         self._sources = [source for source in sources if not source.is_push]
         self._options = options
@@ -88,7 +91,7 @@ class RunPlan:
 def requests_for(
     config: Configuration, sources: Sequence[Source], options: RunOptions, state: ReadModel
 ) -> tuple[list[Request], list[CheckResult]]:
-    """The requests for these sources, and a result for each that is paused or whose host has asked us to wait."""
+    """The requests for these sources, and a result for each that is paused or whose host has sent a `Retry-After`."""
     logged, now = {source.id: source for source in state.sources.all()}, times.stamp(times.now())
     known = {source.id: trusted(state, source, logged.get(source.id), now) for source in config.sources}
     holds, requests, held = HostHolds(config.sources, known), [], []
@@ -108,14 +111,14 @@ def requests_for(
 
 
 def _was_trusted(past: SourceState) -> bool:
-    """Whether a 304 was good enough at its last check, which may have begun a little after it was asked for."""
+    """Whether a 304 was still trusted at the source's last check, allowing a minute for a check that began late."""
     if past.failures or not (past.checked_at and past.read_at):
         return False
     return times.parse(past.checked_at) - times.parse(past.read_at) <= LONGEST_TRUST_IN_304 + timedelta(minutes=1)
 
 
 def paused_ids(state: ReadModel, listed: Sequence[Source]) -> set[str]:
-    """By their listed ids. A dry run records no rename, so the log may still have one under its former id."""
+    """The configured ids of paused sources. A dry run records no rename, so the log may still use a former id."""
     if not (paused := state.sources.paused()):
         return paused
     now = {one.renamed_from: one.source_id for one in listings(state.sources.listings(), listed) if one.renamed_from}

@@ -23,9 +23,9 @@ class ReaderPlace(NamedTuple):
     """How far a remote reader has got, as two bookmarks."""
 
     given: str
-    """Of the last event that the reader has."""
+    """The bookmark of the last event that the reader was given."""
     searched: str
-    """Of the line up to which there is nothing more for them."""
+    """The bookmark of the last line that was searched. There are no more events for the reader up to there."""
 
 
 class EventBatch(NamedTuple):
@@ -36,7 +36,10 @@ class EventBatch(NamedTuple):
 
 
 def place_after(after: str, person: Person, state: ReadModel) -> ReaderPlace:
-    """`after` is a bookmark, a position or `NOW`. A hidden line makes no bookmark: its hash would confirm a guess."""
+    """The reader's place after a bookmark, a position or `NOW`.
+
+    `given` is never the bookmark of a hidden line, since that line's hash would confirm a guess at it.
+    """
     position = state.log.position if after == NOW else position_of(state, after, _masked)
     searched = bookmark_at(state, position, _masked)
     while position and not _may_see(person, state, position, state.log.line_at(position)):
@@ -45,7 +48,7 @@ def place_after(after: str, person: Person, state: ReadModel) -> ReaderPlace:
 
 
 def next_batch(event_types: str, place: ReaderPlace, person: Person, state: ReadModel) -> EventBatch:
-    """Raises RewoundError if the log no longer has what the reader was given."""
+    """The reader's next events. Raises RewoundError if the log no longer has the last one the reader was given."""
     try:
         after = position_of(state, place.searched, _masked)
     except RewoundError:
@@ -59,10 +62,10 @@ def next_batch(event_types: str, place: ReaderPlace, person: Person, state: Read
 
 
 def _may_see(person: Person, state: ReadModel, position: int, line: bytes) -> bool:
-    """It goes by the events, and not by the inbox, so a mark stays private after its person is removed."""
+    """Whether the person may see the line. It uses events, not the inbox, so a removed person's marks stay private."""
     payload = _payload(position, line)
     if isinstance(payload, LogChecksum):
-        return False  # It holds the sums of lines that the person may not see.
+        return False  # It holds checksums of lines that the person may not see.
     if isinstance(payload, ActionUndone):
         payload = _payload(payload.cause, state.log.line_at(payload.cause))
     if isinstance(payload, ItemsMarked | NoteAdded):

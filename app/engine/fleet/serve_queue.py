@@ -80,7 +80,7 @@ class ServeQueue:
         self._steady = 0.0
         self._withdrawn: list[Request] = []
         self._waiting: list[Request] = []
-        """The fleet's requests, where `redis.take-over` is off."""
+        """The requests that wait for Redis to return, when `redis.take-over` is off."""
         if outage:
             self._take_over(outage)
         else:
@@ -153,7 +153,7 @@ class ServeQueue:
             # A message that is still being sent from here must not be offered to a deliverer too.
             if not self._routes.threads.busy():
                 return self._fleet.hand_over(routes)
-        # By then, no deliverer will begin a batch that Redis still holds.
+        # After OFFER_SECONDS, no deliverer will start a batch that Redis still holds.
         elif self._takes_over and time.monotonic() - self._switched_at > deliverer.OFFER_SECONDS:
             self._routes.ending.clear()
             self._routes.step([route for route in routes if not route.is_local])
@@ -176,7 +176,7 @@ class ServeQueue:
             self._recovery.end()
 
     def _join_fleet(self) -> None:
-        """Open a queue on Redis. Each has a new name, so that workers drop the jobs from before an outage."""
+        """Open a queue on Redis. Each queue has a new name, so that workers drop the jobs from before an outage."""
         fallback = WarnAndWait(self._config, self._streams)
         self._fleet = RedisQueue(self._config, self._recorder, self._threads, self._spacing, self._streams, fallback)
 
@@ -193,7 +193,11 @@ class ServeQueue:
         self._recovery = Recovery(self._catch_redis_up, self._steady)
 
     def _catch_redis_up(self) -> None:
-        """It runs on the recovery's thread. A full Redis is emptied of our jobs and of what the log can supply."""
+        """Bring Redis up to date with the log.
+
+        This runs on the recovery's thread. A full Redis is emptied of this process's jobs and of whatever the log can
+        supply again.
+        """
         self._streams.verify()
         with self._streams.errors():
             if self._former_fleet:

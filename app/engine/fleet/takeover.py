@@ -1,4 +1,4 @@
-"""How `serve` puts off the fleet's work when that fails here, while Redis cannot be used.
+"""How `serve` puts off fleet work that fails on this host while Redis cannot be used.
 
 This host may lack a secret, a program or a network that the fleet has. So a failure here proves nothing about the
 source or the route, and is not recorded.
