@@ -95,7 +95,7 @@ def test_a_side_with_only_another_tools_line_is_noticed_before_an_item_is_told_a
 
     assert ours.surfaced() == []
     assert world.sent() == sent
-    assert len(ours.events("acme.deployed")) == 1
+    assert ours.lines().count(b'{"type":"acme.deployed"}') == 1
 
 
 @pytest.mark.parametrize("cut_after", [b'"item_id":', b'"item_id":"', b'{"type":"it'])
