@@ -1,5 +1,6 @@
 """A word, phrase or prefix, and its FTS5 expression. Only folded words reach SQLite, so no text is a syntax error."""
 
+import re
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -15,14 +16,15 @@ The longest is first, since FTS5 stores the first column's words in fewer bytes.
 """
 
 _FILTERS: dict[Place, str] = {"anywhere": "", "latest": "- earlier : ", "title": "title : ", "author": "author : "}
+_BEFORE_VERSION = re.compile(r"(?<!\S)[vV]?(?=\d+\.\d)")
 
 
 class Term(NamedTuple):
     words: tuple[str, ...]
     """The words must match side by side, in this order."""
     prefix: bool = False
-    encoded: tuple[str, ...] = ()
-    """The words of a link with its percent-encoding, if they differ."""
+    respelled: tuple[str, ...] = ()
+    """Other words that match too: a link's with its percent-encoding, or a version's with or without its "v"."""
     place: Place = "anywhere"
 
     @property
@@ -37,7 +39,7 @@ class Term(NamedTuple):
     @property
     def phrases(self) -> str:
         """The term's FTS5 expression, for any column."""
-        forms = (f'"{" ".join(words)}"{"*" * self.prefix}' for words in (self.words, self.encoded) if words)
+        forms = (f'"{" ".join(words)}"{"*" * self.prefix}' for words in (self.words, self.respelled) if words)
         return f"({' OR '.join(forms)})"
 
     @property
@@ -49,7 +51,10 @@ def term_of(typed: str, place: Place, *, prefix: bool) -> Term:
     """Make a term from typed text.
 
     A link is tried with and without percent-encoding: links are indexed without it, but a text may quote one with it.
+    A version is tried with and without a leading "v", since "v3" and "3" are indexed as different words.
     """
     written = link_text(typed)
     words, encoded = (tuple(folded(one).split()) for one in (unquote(written) if "/" in typed else written, written))
-    return Term(words, prefix, encoded if encoded != words else (), place)
+    toggled = _BEFORE_VERSION.sub(lambda mark: "" if mark[0] else "v", written)
+    respelled = encoded if encoded != words else tuple(folded(toggled).split())
+    return Term(words, prefix, respelled if respelled != words else (), place)

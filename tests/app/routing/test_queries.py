@@ -142,3 +142,13 @@ def test_a_token_in_a_query_is_not_recorded_or_sent(team):
     assert (team.sent(), team.sent("daily")) == (["1"], [[["1"]]])
     shown = team.project.call("routes", "list").out + str(team.messages() + team.messages("daily"))
     assert token not in shown + team.project.everything_written().decode("latin-1")
+
+
+@pytest.mark.slow
+def test_a_version_is_found_with_its_v_and_without(team):
+    queries = {"bare": "3.13", "marked": "title:V3.13.0", "phrase": '"foo 3.13"', "prefix": "3.1*"}
+    team.start(*(team.webhook(name, query=query) for name, query in queries.items()))
+    team.run(blog=[post("a", "Foo v3.13.0"), post("b", "Foo 3.13.0"), post("c", "Foo v3.2")])
+    for name, query in queries.items():
+        hits = team.project.call("search", "--json", query).json["hits"]
+        assert sorted(team.sent(name)) == sorted(hit["item_id"] for hit in hits) == ["a", "b"]
