@@ -33,6 +33,7 @@ class Duplicates:
         }
         self._versions = cache(self._read_versions)
         self._words_changed = cache(self._read_words_changed)
+        self._is_outdated = cache(self._read_is_outdated)
         self._named = cache(self._read_named)
         self._deliveries = cache(lambda position: deliveries_of(state, position))
 
@@ -66,11 +67,12 @@ class Duplicates:
     def _repeated_by(self, one: Arrival, earlier: Sequence[Arrival]) -> Callable[[Arrival], bool]:
         """Return a test of whether `one` repeats a version that the route was sent.
 
+        A new item repeats any such version, unless an edit has since given that version's item another subject.
         An edit is a repeat in only two cases: another source's copy has had the same edit since this item's previous
         version, or just a count has changed in a copy that the route was never sent, such as an aggregator's.
         """
         if one.change != "edited":
-            return lambda told: True
+            return lambda told: not self._is_outdated(told)
         if earlier and all(told.item != one.item for told in earlier) and _are_counts(self._words_changed(one)):
             return lambda told: True
         before = (entry.position for entry in self._state.inbox.entries_of(one.item) if entry.position < one.seen)
@@ -103,6 +105,15 @@ class Duplicates:
             if isinstance(result.payload, ItemClassified)
             for version in arrivals_between(state, result.position, result.position)
         ]
+
+    def _read_is_outdated(self, told: Arrival) -> bool:
+        entries = self._state.inbox.entries_of(told.item)
+        if not entries or entries[-1].position <= told.seen:
+            return False
+        from watchline.consumers.stories.ties import has_new_subject  # A quiet run need not import it.
+
+        before, after = self._state.versions.items_at([told.seen, entries[-1].position])
+        return has_new_subject(before.payload, after.payload)
 
     def _read_words_changed(self, edit: Arrival) -> frozenset[tuple[str, str]]:
         [seen] = self._state.versions.items_at([edit.seen])

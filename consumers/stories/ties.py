@@ -27,6 +27,8 @@ _SAMPLED = 1000
 """How many of a source's items are searched for a link that it repeats."""
 _ADVISORY_ID = re.compile(r"(?i)\b(?:cve|ghsa)(?:-\w+)+")
 _DASHED = re.compile(r"\d+[-/:]\d")
+_WITH_SUFFIX = re.compile(r"(\d++(?:\.\d++)++)((?:[ab]|p(?!1\b))\d+|(?<=\d\.\d\.\d)[a-z]\b)?")
+"""A version and its suffix, as in 3.14.0b4, 9.8p2 and 1.1.1w. People write 9.8 for 9.8p1."""
 
 
 @dataclass(slots=True, eq=False)
@@ -49,19 +51,42 @@ def clues_of(entry: InboxEntry, item: ItemSeen) -> Clues:
 
 def _tell_of_two_things(link: str, one: str, other: str) -> bool:
     """Whether two titles that share a link name two releases, or two pieces of news on a page that has many."""
+    if _name_two_releases(one, other):
+        return True
     if not is_standing_page(link):
-        ours, theirs = _versions(one), _versions(other)
-        return any(ours[form].isdisjoint(theirs[form]) for form in ours.keys() & theirs.keys())
+        return False
     words = [set(re.findall(r"\w+", title.casefold())) for title in (one, other)]
     return contradict(marks_of(one), marks_of(other)) or 2 * len(words[0] & words[1]) <= min(map(len, words))
 
 
-def _versions(title: str) -> dict[bool, set[str]]:
-    """The title's versions in two groups: like 2.3.1, and like a date or bulletin number. One article may have both."""
-    found = defaultdict(set)
-    for version in marks_of(_ADVISORY_ID.sub("", title)).get("version", ()):
-        found[bool(_DASHED.match(version))].add(version)
+def _name_two_releases(one: str, other: str) -> bool:
+    """Whether each title has a version that the other lacks. They may share another, such as a platform's."""
+    ours, theirs = _versions(one), _versions(other)
+    return any(ours[form] - theirs[form] and theirs[form] - ours[form] for form in ours.keys() & theirs.keys())
+
+
+def _versions(title: str) -> dict[str, set[str]]:
+    """The title's versions, grouped by form, since two titles of one article may each use another form.
+
+    The forms are 2.3.1, a date or bulletin number, the number in "Firefox 133", and the suffix in 3.14.0b4.
+    """
+    title, found = _ADVISORY_ID.sub("", title), defaultdict(set)
+    for kind, numbers in marks_of(title).items():
+        for number in numbers:
+            if kind == "version":
+                found["dashed" if _DASHED.match(number) else "dotted"].add(number)
+            elif kind != "year" and number.isdigit():
+                found[f"after {kind}"].add(number)
+    for version, suffix in _WITH_SUFFIX.findall(title):
+        found[f"suffix of {version}"].add(suffix)
     return found
+
+
+def has_new_subject(before: ItemSeen, after: ItemSeen) -> bool:
+    """Whether an edit has made an item about another advisory, paper or release."""
+    was, now = (subjects(item, articles(item)).named for item in (before, after))
+    has_new_id = any(ids - was[scheme] for scheme, ids in now.items() if scheme in was)
+    return has_new_id or _name_two_releases(before.title, after.title)
 
 
 def _general_links_of(state: ReadModel, key: int) -> set[str]:

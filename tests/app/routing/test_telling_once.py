@@ -216,3 +216,40 @@ def test_a_duplicate_takes_the_place_of_an_alert_that_is_dropped_but_not_of_one_
     team.run()
     found = (team.explained(f"https://{name}.example/advisories/4242")["chat"]["state"] for name in ("nvd", "vendor"))
     assert sorted(found) == states
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "first", "second", "is_told"),
+    [
+        ("download", "Firefox 133 is out", "Firefox 134 is out", True),
+        ("download", "Foo 2.3.1 for Python 3.12", "Foo 2.3.2 for Python 3.12", True),
+        ("docs/changelog", "OpenSSL 1.1.1v released", "OpenSSL 1.1.1w released", True),
+        ("docs/changelog", "Python 3.14.0b4 released", "Python 3.14.0 released", True),
+        ("download", "OpenSSH 9.8p1 released", "OpenSSH 9.8 has 12 fixes", False),
+    ],
+)
+def test_a_second_release_on_one_page_is_not_held_back(team, page, first, second, is_told):
+    team.start(team.slack())
+    team.run(blog=post("1", first, link=f"https://foo.example/{page}"))
+    team.run(news=post("2", second, link=f"https://foo.example/{page}"))
+    assert team.sent() == ["1", "2"][: 1 + is_told]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("field", "before", "after", "is_told"),
+    [
+        ("title", "CVE-2026-1111: a flaw", "CVE-2026-4242: a flaw", True),
+        ("description", "It is CVE-2026-1111.", "It is CVE-2026-4242.", True),
+        ("title", "Libfoo 1.2 is out", "Libfoo 1.3 is out", True),
+        ("title", "A flaw in libfoo", "CVE-2026-4242: a flaw in libfoo", False),
+    ],
+)
+def test_an_item_that_an_untold_edit_gave_another_subject_holds_nothing_back(team, field, before, after, is_told):
+    latest = advisory("vendor", "Our latest advisory")
+    team.start(team.slack(query="is:new"), team.slack("all"))
+    team.run(vendor=latest | {field: before})
+    team.run(vendor=latest | {field: after})
+    team.run(news=latest | {"guid": "copy", field: after})
+    assert (team.sent(), team.sent("all")) == (["vendor", "copy"][: 1 + is_told], ["vendor", "vendor"])
