@@ -74,6 +74,8 @@ def _print(found: Row) -> None:
         print(f"Fleet    {', '.join(f'{count} {role}' for role, count in sorted(roles.items())) or 'no process is up'}")
     elif not redis and serve and serve.get("redis") and "note" not in serve:
         print(f"Redis    serve works through {serve['redis']}; give --redis to see its fleet")
+    for name in found["removed_routes"]:
+        print(one_line(f"Removed  route {name}; its items wait until it is back"))
 
     shown = [source_cells(*one) for one in standing if len(sources) <= _SHOWN or labels(*one) != ["ok"]]
     shown.sort(key=lambda cells: cells[2] in (PAUSED, MUTED))

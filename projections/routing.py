@@ -28,6 +28,8 @@ CREATE TABLE held (cause INTEGER, route TEXT, told INTEGER, position INTEGER, PR
 CREATE INDEX held_by_told ON held (told, route);
 CREATE TABLE digests (route TEXT, position INTEGER, first INTEGER, causes BLOB, PRIMARY KEY (route, position))
     WITHOUT ROWID;
+-- The items that were decided under a digest route's former names.
+CREATE TABLE inherited (route TEXT PRIMARY KEY, causes BLOB) WITHOUT ROWID;
 """
 _SINGLY = ("alerts", "held")
 
@@ -61,8 +63,18 @@ def passed_over(db: sqlite3.Connection) -> set[int]:
     return {at for (at,) in db.execute(f"SELECT position FROM damage WHERE kind IN {(*PASSED_OVER, 'unreadable')}")}
 
 
+def _decided_from(db: sqlite3.Connection, route: str, first: int) -> BitMap:
+    singly = " UNION ALL ".join(f"SELECT cause FROM {table} WHERE cause >= ?2 AND route = ?1" for table in _SINGLY)
+    in_sets = (
+        "SELECT causes FROM digests WHERE route = ?1 AND position > ?2"
+        " UNION ALL SELECT causes FROM inherited WHERE route = ?1"
+    )
+    together = union(from_bytes(causes) for (causes,) in db.execute(in_sets, (route, first)))
+    return together | bitmap(cause for (cause,) in db.execute(singly, (route, first)))
+
+
 class RoutingProjection(Projection):
-    name, version, tables, reads = "routing", 6, _TABLES, ("work",)
+    name, version, tables, reads = "routing", 7, _TABLES, ("work",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -99,9 +111,22 @@ class RoutingProjection(Projection):
         # The new name was opened just before, unless that line is damaged.
         if new and self._run("SELECT 1 FROM undecided WHERE route = ? AND last IS NULL", (new,)).fetchall():
             self._run("DELETE FROM undecided WHERE route = ?", (old,))
-            # The route's next digest reports coverage since its last digest under the old name.
-            for last in self._run("SELECT position, at FROM last_digests WHERE route = ?", (old,)).fetchall():
-                self._run("UPDATE last_digests SET position = ?, at = ? WHERE route = ?", (*last, new))
+            self._pass_on_digests(old, new, event.position)
+
+    def _pass_on_digests(self, old: str, new: str, position: int) -> None:
+        """Let a renamed route's next digest report coverage, and look back for marks, as under its old name."""
+        query = "SELECT position, at, opened FROM last_digests WHERE route = ? AND has_digests"
+        for last in self._run(query, (old,)).fetchall():
+            self._run(
+                "UPDATE last_digests SET position = ?, at = ?, opened = min(opened, ?) WHERE route = ?", (*last, new)
+            )
+            decided = _decided_from(self._db, old, 0)
+            # If the new name was in use before, the items that still wait for it stay its own.
+            waiting = self._run("SELECT first, coalesce(last, ?) FROM undecided WHERE route = ?", (position, new))
+            for first, end in waiting.fetchall():
+                decided.remove_range(first, end + 1)
+            decided |= _decided_from(self._db, new, 0)
+            self._run("INSERT OR REPLACE INTO inherited VALUES (?, ?)", (new, as_bytes(decided)))
 
     def _end_stretch(self, route: str, position: int) -> None:
         self._run("UPDATE undecided SET last = ? WHERE route = ? AND last IS NULL", (position, route))
@@ -183,11 +208,8 @@ class Routing(Queries):
         return {route: LastDigest(*rest) for route, *rest in rows}
 
     def decided_from(self, route: str, first: int) -> BitMap:
-        """The items from this position on that the route was sent, or that were held back from it."""
-        singly = " UNION ALL ".join(f"SELECT cause FROM {table} WHERE cause >= ?2 AND route = ?1" for table in _SINGLY)
-        digests = self._db.execute("SELECT causes FROM digests WHERE route = ? AND position > ?", (route, first))
-        together = union(from_bytes(causes) for (causes,) in digests)
-        return together | bitmap(cause for (cause,) in self._db.execute(singly, (route, first)))
+        """The items that the route was sent, or that were held back from it. Those before `first` may be missing."""
+        return _decided_from(self._db, route, first)
 
     def readable(self, made: DigestMade) -> DigestMade:
         """The digest without the items whose lines are damaged."""

@@ -13,7 +13,7 @@ from watchline.app.engine.readiness import serve_note
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import GAP, UNWELL, named, not_covered
 from watchline.app.ops.log_damage import log_damage
-from watchline.app.ops.queues import lag_rows, parked_rows, route_problems
+from watchline.app.ops.queues import lag_rows, parked_rows, removed_routes, route_problems
 from watchline.app.ops.source_status import source_row
 from watchline.app.ops.troubles import UNCHECKED, Trouble, is_unchecked, reasons_in_words, troubles
 from watchline.app.workspace import Workspace
@@ -135,6 +135,7 @@ def status(store: Store, streams: "Streams | None", watched: Watched, longest_la
             "sources": rows,
             "not_covered": recently_not_covered(state, rows),
             "gaps": _recent_gaps(state),
+            "removed_routes": removed_routes(state, _recently()),
         }
         return found, [*route_problems(state).values(), *(consumer_problems(state) if watched.heartbeat else ())]
 

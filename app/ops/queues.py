@@ -10,7 +10,7 @@ from watchline.app.subscriptions.subscription import Subscription, is_subscribab
 from watchline.consumers.delivery.routes import Route
 from watchline.events import times
 from watchline.events.routing import route_consumer
-from watchline.events.work import DeliveryFailed, DeliveryMade, WorkParked
+from watchline.events.work import DeliveryFailed, DeliveryMade, RouteClosed, WorkParked
 from watchline.projections.read_model import ReadModel, Store
 from watchline.projections.work.queries import consumer_names
 from watchline.text.plurals import counted
@@ -56,6 +56,12 @@ def route_rows(routes: Sequence[Route] | None, state: ReadModel) -> list[Row]:
     # A route removed from the settings stays open in the log until the next run. `status` reports it, so list it too.
     left = problems.keys() - {route.name for route in routes}
     return rows + [row(name, None, known[name].filter.events) for name in sorted(left)]
+
+
+def removed_routes(state: ReadModel, since: str) -> list[str]:
+    """The routes that have left the settings since this time, and that have items in no message yet."""
+    left = {event.payload.route for event in state.log.events(RouteClosed) if event.timestamp >= since}
+    return sorted(filter(state.routing.waiting_from, left.difference(state.work.routes())))
 
 
 def delivery_rows(state: ReadModel, count: int) -> list[Row]:

@@ -272,3 +272,40 @@ def test_serve_lists_a_source_again_that_a_process_with_an_older_whitelist_has_r
             assert team.project.events("source-listed", renamed_from="journal")
             team.publish("blog", post("1"))
             until(lambda: team.project.events("item-seen", item_id="1", source_id="journal"), seconds=5)
+
+
+def test_a_renamed_digest_of_starred_items_looks_back_as_far_and_repeats_nothing(team, at):
+    starred = {"query": "is:starred", **DAILY}
+    team.start(team.slack("old", **starred))
+    team.run(blog=[post("1"), post("2"), post("3")])
+    ids = {item["title"]: item["id"] for item in team.project.call("inbox", "--json").json["items"]}
+    for name, number in (("old", 1), ("chat", 2), ("old", 3)):
+        rename(team, team.slack(name, **starred))
+        team.project.call("mark", "star", ids[f"Post {number}"])
+        team.project.call("routes", "send", name)
+    assert (team.sent("old"), team.sent()) == ([[["1"]], [["3"]]], [[["2"]]])
+    team.project.call("replay", "--check")
+
+
+def test_a_route_that_comes_back_in_the_place_of_its_twin_has_what_it_had_collected(team, at):
+    team.start(team.slack(**DAILY), team.slack("twin", **DAILY))
+    team.run(blog=post("1"))
+    rename(team, team.slack("twin", **DAILY))
+    team.project.call("routes", "send", "twin")
+    rename(team, team.slack(**DAILY))
+    team.project.call("routes", "send", "chat")
+    assert team.sent() == team.sent("twin") == [[["1"]]]
+
+
+def test_status_names_a_removed_route_whose_items_wait_for_a_week(team, at):
+    def named():
+        return team.project.call("status", "--json").json["removed_routes"]
+
+    team.start(team.slack(**DAILY), team.slack("decided"))
+    team.run(blog=post("1"))
+    assert named() == []
+    rename(team, "")
+    assert named() == ["chat"]
+    assert "Removed  route chat; its items wait until it is back" in team.project.call("status", "--check").out
+    at(11, 9)
+    assert named() == []
