@@ -34,7 +34,8 @@ def outcome(
     if known.hash == now.hash and not known.content_hash:
         return "completed"
     if len({str(extractor).replace("+body", "") for extractor in extractors}) > 1:
-        return "baseline"  # Texts that were taken in different ways say nothing about edits.
+        # Texts that were taken in different ways say nothing about edits, unless the watch may only have been renamed.
+        return "edited" if _has_changed_beside_its_title(known, past.recent[-1].item, now, ignoring) else "baseline"
     if is_blank(now):
         return "edited" if watches_content else "erased"
     before = past.recent[-1].item
@@ -69,6 +70,20 @@ def outcome(
     if "restored" in found:
         return "noise"
     return "counter" if content in ("same", "counter") and attachments == "same" else "content"
+
+
+def _has_changed_beside_its_title(known: Item, before: ItemSeen, now: ItemSeen, ignoring: Ignoring) -> bool:
+    """Whether the one item of a `text` watch has both a new title and an unreported change of its text.
+
+    That item bears the watch's title, which is part of the extractor's name. So a rename looks like a new selector.
+    """
+    if known.entry_id != "text" or before.title == now.title or is_blank(before) or is_blank(now):
+        return False
+    try:
+        fields = zip(ignoring.counted(before)[1:], ignoring.counted(now)[1:], strict=True)
+    except TimeoutError:
+        return True
+    return bool(known.untold) or any(was not in (None, text) for was, text in fields)
 
 
 def _verdicts(past: Past, now: ItemSeen, streak: int, ignoring: Ignoring) -> dict[str, damping.Verdict]:

@@ -266,3 +266,14 @@ def test_secrets_are_sent_where_they_belong_and_an_echo_reaches_no_output(projec
     assert "${TOKEN}" in [item["title"] for item in shown[3].json["items"]]
     everything = project.everything_written().decode(errors="replace") + "".join(one.out + one.err for one in shown)
     assert [part for part in ("k3y", "t0ken", "908172", login[:12]) if part in everything] == []
+
+
+def test_a_new_title_hides_no_change_of_the_value(bench):
+    service = JsonApi(bench)
+    for title, state in (("First", "open"), ("Second", "open"), ("Third", "closed")):
+        bench.site.serve("/state", json.dumps({"state": state}).encode(), content_type="application/json")
+        unused = dict.fromkeys(service.table())
+        bench.watch(service, **unused | {"url": bench.site.url("/state"), "text": "state", "title": title})
+        bench.wait(60)
+        bench.check()
+    assert bench.seen == [("text", "edited")]

@@ -66,6 +66,13 @@ def test_changing_a_selector_edits_nothing(before, after, bench, show):
     assert [change for _, change in bench.seen] == ["edited"]
 
 
+@pytest.mark.parametrize(("status", "seen"), [("Closed", [("text", "edited")]), ("Open <i>ad</i>", [])])
+def test_a_new_title_hides_no_change_of_the_text(status, seen, bench, show):
+    show(html("<p>Open"), text="p", ignore="i")
+    show(html(f"<p>{status}"), text="p", ignore="i", title="Renamed")
+    assert bench.seen == seen
+
+
 @pytest.mark.parametrize("key", ["text", "items", "item_title", "item_link", "item_date", "item_summary"])
 def test_a_selector_that_stops_matching_fails_every_check(key, bench, show):
     fields = {"text": ".it"} if key == "text" else {"items": "li", key: ".it"}
