@@ -13,6 +13,7 @@ from watchline.app.config.watches.edit import editing
 from watchline.app.config.watches.tables import WatchError, vet
 from watchline.app.ops import Row
 from watchline.app.ops.health import Watched, recently_not_covered
+from watchline.app.ops.source_status import single_time
 from watchline.cli.console import print_rows, say, short_cell
 from watchline.cli.context import JsonOption, application_of, group
 from watchline.cli.source_table import source_cells
@@ -100,18 +101,11 @@ def add(
     start = times.from_micros(marks[0]) if marks else None
     if start and start > times.stamp(times.now()):
         say("warning: that is in the future, and nothing fires until then")
-    if (once := str(table.get("next_fire_ts", ""))) and start and _is_past(once, start):
+    if start and (once := single_time(source.watch)) is not None and once <= times.micros(start):
         say("warning: its next_fire_ts is not after that, so it will never fire")
     begins = f"from {times.whole_seconds(start)}" if start else "from its first check"
     print(f"Added {source.id}. It watches {begins}: the backlog before that will not fire.")
     say(f"To try it: watchline run --feed {source.id} --dry-run")
-
-
-def _is_past(written: str, start: str) -> bool:
-    for read in (times.epoch_micros, times.micros):
-        with suppress(ValueError, OverflowError):
-            return read(written) <= times.micros(start)
-    return False
 
 
 @app.command("list")

@@ -84,11 +84,28 @@ def source_row(
         row |= _PUSH_ROW
     elif source.watch:
         row |= _watch_row(source.watch, past, row, stamp)
+        if not row["reason"] and _is_too_late(state, source.watch, past, row["watermark"]):
+            row["reason"] = "its next_fire_ts was before its watermark, so it will never fire; set a later time"
     if past.paused_at:
         not_failing = {"failures": 0, "failing_since": None, "next_check": None}
         refusing = f"it is paused; to take items again: watchline sources resume {source.id}"
         row |= {"state": PAUSED, "reason": refusing if source.is_push else paused_reason(source.id), **not_failing}
     return row
+
+
+def single_time(watch: Watch | None) -> int | None:
+    """The `next_fire_ts` of a `schedule` watch, in microseconds since the epoch."""
+    if not (watch and watch.is_built_in and watch.type == "schedule"):
+        return None
+    once: int | None = built_in(watch.type).fields.model_validate(watch.fields).once()
+    return once
+
+
+def _is_too_late(state: ReadModel, watch: Watch, past: SourceState, watermark: str | None) -> bool:
+    """Whether the watermark has passed a schedule's single time, though that time never fired."""
+    if not watermark or (once := single_time(watch)) is None or once > times.micros(watermark):
+        return False
+    return once < 0 or not state.items.history(past, ids=[times.whole_seconds(times.from_micros(once))])
 
 
 def _watch_row(watch: Watch, past: SourceState, row: Row, now: str) -> Row:

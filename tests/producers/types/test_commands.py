@@ -140,6 +140,8 @@ def test_add_says_from_when_a_watch_will_really_fire(inline):
     assert "from 1970-01-02" in inline.call("watch", "add", "mine", "queue=q", "n=" + "9" * 30).out
     assert "in the future" in inline.call("watch", "add", "mine", "queue=r", "last_checked_ts=2099-01-01").err
     assert "never fire" in inline.call("watch", "add", "schedule", "next_fire_ts=1000").err
+    local_time = ("next_fire_ts=2026-08-05 10:30", "tz=Europe/Berlin", "last_checked_ts=2026-08-05T09:00:00Z")
+    assert "never fire" in inline.call("watch", "add", "schedule", *local_time).err
 
 
 def test_mail_watches_for_two_senders_of_one_domain_are_told_apart(inline):

@@ -6,6 +6,8 @@ import pytest
 
 from support.services.bench import SECOND, START
 from support.services.own import OneShot
+from watchline.app.config.schedule import Schedule
+from watchline.app.ops.source_status import source_row
 from watchline.events import times
 from watchline.events.errors import WatchlineError
 from watchline.producers.types.schedule import CATCH_UP, ScheduleFields, occurrences
@@ -96,3 +98,16 @@ def test_one_time_may_be_written_in_several_ways(written, bench, schedule):
 def test_a_schedule_that_cannot_be_kept_is_a_settings_error(fields, problem, schedule):
     with pytest.raises(WatchlineError, match=problem):
         schedule(**fields)
+
+
+@pytest.mark.parametrize(
+    ("written", "is_missed"), [("2026-08-05 10:30", True), ("0001-01-01", True), ("2026-08-05 11:30", False)]
+)
+def test_the_status_says_when_a_single_time_was_before_the_watermark(written, is_missed, bench, schedule):
+    schedule(next_fire_ts=written)
+    for _ in range(2):
+        bench.check()
+        row = bench.store.read(lambda log: source_row(log, bench.source, log.sources.get("watched"), Schedule()))
+        assert ("will never fire" in row["reason"]) == is_missed
+        bench.wait(3600)
+    assert len(bench.seen) == (not is_missed)
