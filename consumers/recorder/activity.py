@@ -3,7 +3,7 @@
 A watch's ids come from the service, so unlike a feed's they are trusted to identify an item.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from watchline.consumers.recorder.diff import item_seen
 from watchline.consumers.recorder.identity import Match
@@ -50,3 +50,17 @@ def activity(
         if change:
             events.append(item_seen(source, check, Match(entry, entry.id, known), change, since if asked else None))
     return events
+
+
+def under_former_names(
+    source: SourceState, known: Sequence[Item], entries: Sequence[Entry], history: Callable[[], Sequence[Item]]
+) -> list[Item]:
+    """The records of the entries that were recorded before their GitHub repository was renamed, with today's ids.
+
+    A rename changes every id, such as `owner/name#12`, and the look-back would fire the past day again. The number
+    and the hash must both be equal, and the hash covers the time of the last update.
+    """
+    ids, last = {item.id for item in known}, source.covered_at and times.whole_seconds(source.covered_at)
+    old = [one for one in entries if "#" in one.id and one.id not in ids and "" < (one.published or "") <= (last or "")]
+    recorded = {(item.id.partition("#")[2], item.hash): item for item in history()} if old else {}
+    return [item._replace(id=one.id) for one in old if (item := recorded.get((one.id.partition("#")[2], one.hash)))]

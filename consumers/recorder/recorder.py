@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from watchline.consumers.delivery.routes import Route, route_changes
 from watchline.consumers.recorder import articles, erased
-from watchline.consumers.recorder.activity import activity
+from watchline.consumers.recorder.activity import activity, under_former_names
 from watchline.consumers.recorder.backfill import Backfill, backfill
 from watchline.consumers.recorder.candidates import for_candidates
 from watchline.consumers.recorder.contract import next_step
@@ -229,6 +229,8 @@ class Recorder:
         entries = scrubbed(result.entries, scrubber := state.log.redacted.scrubber(check.source_id))
         if result.coverage:
             history = state.items.history(source, ids=[entry.id for entry in entries]) if entries else []
+            if result.coverage.is_dated_by_update:
+                history += under_former_names(source, history, entries, partial(state.items.history, source))
             return Changes(activity(source, history, answered, check, entries, result.coverage))
         events, history = restated(source, state.items.history(source), check, entries, recall)
         older = None

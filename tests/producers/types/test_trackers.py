@@ -211,3 +211,18 @@ def test_an_expired_token_is_found_though_a_public_backlog_has_no_last_page(benc
     fill(service, service.per_check)
     bench.site.pages[f"{service.root}/myself"] = lambda request: request.reply(401)
     assert (bench.check().outcome, bench.watermark) == ("misconfig", START)
+
+
+def test_after_a_repository_is_renamed_only_what_is_new_or_changed_fires(bench, start):
+    service = start(GitHubIssues)
+    _, changed = fill(service, 2)
+    service.add(bench.now - SECOND)
+    bench.check()
+    service.repo = "acme/renamed"
+    bench.watch(service)
+    service.edit(changed, bench.now + SECOND)
+    service.add(START + SECOND)
+    for _ in range(2):
+        bench.wait(600)
+        bench.check(look_back=True)
+    assert [name for name, _ in bench.seen[3:]] == ["acme/renamed#4", "acme/renamed#2"]

@@ -43,13 +43,14 @@ class GitHubIssues(Tracker):
 
     def __init__(self, bench):
         super().__init__(bench)
+        self.repo = "acme/app"
         self.remaining = None
         """How many searches the limit still allows, if it is counted."""
         self.serve("/api/v3/search/issues", self._search)
 
     def table(self):
         base_url = self.bench.site.url("/api/v3/")
-        return {"repo": "acme/app", "limit": self.page_size, "base_url": base_url, "credential": "SERVICE_TOKEN"}
+        return {"repo": self.repo, "limit": self.page_size, "base_url": base_url, "credential": "SERVICE_TOKEN"}
 
     def assert_query(self, since):
         (visit,) = self.requests
@@ -71,7 +72,7 @@ class GitHubIssues(Tracker):
             return status, {"message": f"{message} for {login}"}, limit | headers
         if login not in (None, f"Bearer {SECRET}"):
             return 401, {"message": f"Bad credentials: {login}"}, {}
-        if failure == "invisible repository" or "repo:acme/app" not in words:
+        if failure == "invisible repository" or f"repo:{self.repo}" not in words:
             return 422, {"message": "Validation Failed", "errors": [{"message": "It cannot be searched."}]}, {}
         if not {"is:issue", "is:pr"} & set(words):
             return 422, {"message": "Query must include 'is:issue' or 'is:pull-request'"}, {}
