@@ -192,7 +192,7 @@ class Recorder:
         has_moved = cursor != before and not coverage and without_validators(cursor) == without_validators(before)
         is_as_before = (cursor == before or has_moved) and step.reason == source.reason
         is_eventful = events or changes.left or changes.returned or any(older) or was_cut_off or retry_at
-        if is_as_before and source.outcome in SUCCESSES and not is_eventful:
+        if is_as_before and source.outcome in SUCCESSES and not (is_eventful or source.has_new_address):
             mark, moved = step.cursor.get(WATERMARK), validators_in(cursor) if has_moved else None
             return [], _check_result(check, "unchanged", "clean", read=read, watermark=mark, validators=moved)
         ending = partial(

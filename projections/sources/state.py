@@ -79,6 +79,11 @@ class SourceState(NamedTuple):
         return int(self.cursor[WATERMARK]) if WATERMARK in self.cursor else None
 
     @property
+    def has_new_address(self) -> bool:
+        """Whether its address was edited after its last successful check. Each such edit adds a + to its version."""
+        return self.version.endswith("+")
+
+    @property
     def seeded(self) -> bool:
         return self.seeded_position is not None
 
