@@ -126,7 +126,7 @@ def write_file(path: Path, parts: Iterable[bytes], *, private: bool = False) -> 
         make_folder(path.parent)
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         try:
-            if private:
+            if private or path.exists():  # The old file may be private, and its mode is copied only at the end.
                 draft.touch(0o600)
             with draft.open("wb", buffering=1 << 18) as file:
                 file.writelines(parts)

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from watchline.events.errors import StorageError
-from watchline.system.files import append_lines, replace_file
+from watchline.system.files import append_lines, replace_file, write_file
 
 
 def test_no_later_line_follows_one_that_a_short_write_cut(tmp_path, monkeypatch):
@@ -29,3 +29,15 @@ def test_a_replaced_file_keeps_its_owner_group_and_mode(tmp_path):
     replace_file(path, b"new")
     found = path.stat()
     assert (path.read_bytes(), found.st_uid, found.st_gid, found.st_mode & 0o777) == (b"new", *owners, 0o640)
+
+
+def test_the_draft_of_a_private_file_is_never_readable_by_others(tmp_path):
+    (path := tmp_path / "feeds.md").write_bytes(b"old")
+    path.chmod(0o600)
+
+    def parts():
+        [draft] = tmp_path.glob(".*.tmp")
+        yield b"%o" % (draft.stat().st_mode & 0o777)
+
+    write_file(path, parts())
+    assert path.read_bytes() == b"600"
