@@ -1,5 +1,6 @@
 """Compare the configured sources with the log, to find those that are new, changed or renamed. Pure."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from watchline.events.source_events import SourceListed
@@ -11,9 +12,9 @@ def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[Source
     """The events that list the new and changed sources. A source keeps its history if its id or URL is unchanged."""
     by_id = {state.id: state for state in known if state.id}
     unmoved = {source.id for source in sources if source.id in by_id and by_id[source.id].url == source.address}
-    unclaimed = {
-        state.url: state for state in sorted(known, key=lambda state: bool(state.id)) if state.id not in unmoved
-    }
+    formers = _former_listings(
+        [state for state in known if state.id not in unmoved], [one for one in sources if one.id not in unmoved]
+    )
     renames, others = [], []
     for source in sources:
         state = by_id[source.id] if source.id in unmoved else None
@@ -26,9 +27,33 @@ def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[Source
             url=source.address,
             homepage=source.homepage,
         )
-        if not state and (former := unclaimed.pop(listed.url, None)):
+        if former := formers.get(source.id):
             renames.append(listed.model_copy(update={"renamed_from": former.id or source.id}))
         else:
             others.append(listed)
     # Renames go first: a new source may be taking the id that one of them gives up.
     return renames + others
+
+
+def _former_listings(unclaimed: Sequence[Listing], sources: Sequence[Source]) -> dict[str, Listing]:
+    """Map the id of each renamed source to its listing, which has the same address.
+
+    Several may share an address. They are paired by title, and the rest in order.
+    """
+    ids = {source.id for source in sources}
+    states_at: dict[str, list[Listing]] = defaultdict(list)
+    # The likeliest come last: those whose id has just gone, and of those the newest.
+    for state in sorted(unclaimed, key=lambda state: (bool(state.id), state.id not in ids)):
+        states_at[state.url].append(state)
+    formers: dict[str, Listing] = {}
+    unpaired_at: dict[str, list[str]] = defaultdict(list)
+    for source in sources:
+        states = states_at.get(source.address, [])
+        if namesakes := [state for state in states if state.id and state.title == source.title]:
+            formers[source.id] = namesakes[-1]
+            states.remove(namesakes[-1])
+        elif states:
+            unpaired_at[source.address].append(source.id)
+    for url, names in unpaired_at.items():
+        formers.update(zip(names, sorted(states_at[url][-len(names) :], key=lambda state: state.key), strict=False))
+    return formers

@@ -127,3 +127,24 @@ def test_several_sources_are_filed_together_or_not_at_all(inline):
         assert service.folders() == ["Old"]
         service.file_all(["a", "ship", "b"], "New")
         assert service.folders() == ["New"]
+
+
+def test_two_sources_with_one_address_each_keep_their_history_through_a_rename(inline, site):
+    url = site.feed("/a", post("1"))
+    inline.watch(source("A", url), source("B", url))
+    inline.run()
+    inline.call("sources", "pause", "a")
+    inline.watch(source("C", url), source("D", url))
+    site.feed("/a", post("2"), post("1"))
+    done = inline.run("--json").json
+    assert [(item["source_id"], item["item_id"]) for item in done["items"]] == [("d", "2")]
+
+
+def test_a_new_id_does_not_take_the_history_of_a_removed_source_with_the_same_address(inline, site):
+    url = site.feed("/a", post("1"))
+    inline.watch(source("A", url), source("Copy", url))
+    inline.run()
+    inline.call("sources", "pause", "copy")
+    inline.watch(source("A", url, "research", "id: mine"))
+    site.feed("/a", post("2"), post("1"))
+    assert inline.surfaced() == ["2"]
