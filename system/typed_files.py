@@ -30,6 +30,16 @@ def encoding_of(data: bytes) -> str:
     return f"{name}-{'le' if data[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
 
 
+def is_present(path: Path) -> bool:
+    """Whether an optional file exists. A broken link is an error: what it led to would be dropped unnoticed."""
+    if path.exists():
+        return True
+    for link in (path, *path.parents):
+        if link.is_symlink() and not link.exists():
+            raise FileError(link, None, f"it is a broken link to {link.readlink()}; restore that, or delete the link")
+    return False
+
+
 def read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
@@ -47,6 +57,11 @@ def text_of(path: Path, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise FileError(path, line, "this is not text in a known encoding; save it as UTF-8") from error
+    return tidied(text)
+
+
+def tidied(text: str) -> str:
+    """The text with plain line ends, and without byte-order marks or a DOS end-of-file mark."""
     return (LINE_END.sub("\n", text) if "\r" in text else text).replace("\ufeff", "").removesuffix("\x1a")
 
 

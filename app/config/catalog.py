@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 from watchline.app.config.whitelist.reader import checked_url
 from watchline.events.errors import FileError
 from watchline.events.sources import CATALOG_ID, CATALOG_KIND, Source
-from watchline.system.typed_files import parse_json, read_text
+from watchline.system.typed_files import is_present, parse_json, read_text
 
 _KEY = "openrouter_tier_overrides"
 
@@ -41,7 +41,7 @@ def read_catalog(pins_file: Path, settings: OpenRouterSettings) -> list[Source]:
 
 def _pins(path: Path) -> frozenset[str]:
     """Return the pinned model ids. Other tools share the file, so only one key is read."""
-    if not path.exists() or not (text := read_text(path)).strip():
+    if not is_present(path) or not (text := read_text(path)).strip():
         return frozenset()
     config = parse_json(path, text)
     tiers = (config.get(_KEY) or {}) if isinstance(config, dict) else None

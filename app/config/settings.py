@@ -34,7 +34,7 @@ from watchline.events.source_events import ApprovalDecided
 from watchline.events.sources import Source, Watch
 from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
-from watchline.system.typed_files import TomlFile, read_text
+from watchline.system.typed_files import TomlFile, is_present, read_text
 from watchline.text.masking import SECRET_NAME
 
 LONGEST_TRUST_IN_304 = timedelta(hours=18)
@@ -152,7 +152,7 @@ def _decisions(log: ReadModel, watch: Watch) -> tuple[ApprovalDecided, ...]:
 def load_settings(workspace: Workspace, draft: str | None = None) -> Settings:
     """Load `watchline.toml`. If `draft` is given, it is read in place of the file's text."""
     model: type[Settings] = with_feature_tables(Settings)
-    settings = TomlFile(workspace.settings, draft).load(model) if draft or workspace.settings.exists() else model()
+    settings = TomlFile(workspace.settings, draft).load(model) if draft or is_present(workspace.settings) else model()
     named = (str(watch.get(key, "")) for watch in settings.watch for key in ("credential", "secret"))
     withheld = tuple(sorted(set(re.findall(r"\w+", " ".join(named)))))
     withheld += tuple(SECRET_NAME.findall(settings.heartbeat.url))
@@ -186,7 +186,7 @@ def load_configuration(
 ) -> Configuration:
     """Load and check the configuration. `draft`, the path and text of unsaved rules, replaces the rules file."""
     settings = settings or load_settings(workspace)
-    if not workspace.whitelist.exists() and not settings.watch:
+    if not is_present(workspace.whitelist) and not settings.watch:
         problem = "there is no whitelist; run `watchline init`, or name a workspace with -C"
         raise NoWhitelistError(workspace.whitelist, None, problem)
     path, text = draft or (path := rules_path(workspace, settings), read_text(path))
@@ -200,7 +200,7 @@ def load_configuration(
 
 
 def read_sources(workspace: Workspace, settings: Settings, kinds: Collection[str]) -> list[Source]:
-    sources = read_whitelist(workspace.whitelist, kinds) if workspace.whitelist.exists() else []
+    sources = read_whitelist(workspace.whitelist, kinds) if is_present(workspace.whitelist) else []
     sources += read_watches(workspace.settings, workspace.checkers, kinds, sources) if settings.watch else []
     return sources + read_catalog(workspace.pins, settings.openrouter)
 

@@ -12,7 +12,7 @@ from tomlkit.items import String
 
 from watchline.events.errors import FileError
 from watchline.system.files import replace_typed_file
-from watchline.system.typed_files import encoding_of, key_name, read_bytes, text_of
+from watchline.system.typed_files import encoding_of, key_name, read_bytes, text_of, tidied
 
 _HEADER = re.compile(r"""\s*\[(\[?)\s*["']?([\w-]+)["']?\s*(\.[^\]]*)?\]\]?\s*(#.*)?\s*""")
 _VALUE = r'''"""(?:[^\\]|\\[\s\S])*?"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s#]+'''
@@ -42,9 +42,7 @@ class TableEditor:
         is_apart = not text.strip("\ufeff") or text.endswith(2 * newline)
         gap = "" if is_apart else newline if text.endswith("\n") else 2 * newline
         values = {key: _quoted(value) if isinstance(value, str) else value for key, value in table.items()}
-        spelt = next(
-            (key for key in tomllib.loads(text.replace("\ufeff", "")) if key_name(key) == self._name), self._name
-        )
+        spelt = next((key for key in _loaded(text) if key_name(key) == self._name), self._name)
         written = tomlkit.dumps({spelt: [values]}).replace("\n", newline)
         self._change(text + gap + written, [*self.tables(), table])
 
@@ -104,8 +102,12 @@ class TableEditor:
 
     def _parsed(self, text: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
         """Return the tables that this editor edits, and the rest of the file's values."""
-        tables = {key_name(key): value for key, value in tomllib.loads(text.replace("\ufeff", "")).items()}
+        tables = {key_name(key): value for key, value in _loaded(text).items()}
         return tables.pop(self._name, []), tables
+
+
+def _loaded(text: str) -> dict[str, Any]:
+    return tomllib.loads(tidied(text))
 
 
 def _quoted(text: str) -> String:

@@ -13,7 +13,7 @@ from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME
 from watchline.projections.sources.state import SourceState
 from watchline.system.files import replace_typed_file
-from watchline.system.typed_files import read_bytes
+from watchline.system.typed_files import is_present, read_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ class WhitelistEditor:
         return kind
 
     def read(self, *, must_exist: bool = False) -> Whitelist:
-        if must_exist and not self.path.exists():
+        if must_exist and not is_present(self.path):
             raise NoWhitelistError(self.path, None, "there is no whitelist; name a workspace with -C")
-        return Whitelist(self.path, read_bytes(self.path) if self.path.exists() else EMPTY, self.kinds)
+        return Whitelist(self.path, read_bytes(self.path) if is_present(self.path) else EMPTY, self.kinds)
 
     def add(
         self, feeds: Sequence[NewFeed], known: Sequence[SourceState], *, dry_run: bool, reclaims: str = ""

@@ -19,7 +19,7 @@ from watchline.consumers.classifier.rules import load_rules
 from watchline.events.errors import UsageError, suggest
 from watchline.events.sources import WATCH_SCHEME, Source
 from watchline.producers import registry
-from watchline.system.typed_files import key_name, read_text
+from watchline.system.typed_files import is_present, key_name, read_text
 from watchline.text.masking import tokens_masked
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class WatchEditor:
         self._workspace = workspace
         self._settings = load_settings(workspace)
         self._rules = load_rules(rules_path(workspace, self._settings))
-        text = read_text(workspace.whitelist) if workspace.whitelist.exists() else ""
+        text = read_text(workspace.whitelist) if is_present(workspace.whitelist) else ""
         self._feeds = [one.source for one in parse_whitelist(workspace.whitelist, text, self._rules.kinds)]
         self._feed_ids = {feed.id for feed in self._feeds}
         self._file = TableEditor(workspace.settings, "watch")

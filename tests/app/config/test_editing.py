@@ -140,3 +140,28 @@ def test_edits_at_once_lose_none(inline, site):
     processes = [inline.start("sources", "add", site.feed(f"/{number}")) for number in range(4)]
     assert [inline.finish(process).code for process in processes] == [0] * 4
     assert len(inline.call("sources", "list", "--json").json) == 4
+
+
+@pytest.mark.parametrize("name", ["whitelist", "settings", "pins", "the whitelist's folder"])
+def test_a_broken_link_is_not_taken_for_an_absent_file(inline, name):
+    inline.settings('[[watch]]\nid = "ship"\ntype = "approval"\napproval_id = "release"')
+    inline.watch(source("A", "a.xml"))
+    link, target = getattr(inline.files, name, inline.files.whitelist.parent), inline.root / "unmounted" / "mine"
+    link.parent.mkdir(exist_ok=True)
+    if link.exists():
+        link.rename(inline.root / "moved")
+    link.symlink_to(target)
+    assert f"{link}: it is a broken link to {target}" in inline.run(expect=2).err
+    if name != "pins":
+        opml = inline.write("in.opml", '<opml><body><outline xmlUrl="https://new.example/feed"/></body></opml>')
+        assert "broken link" in inline.call("sources", "import", opml, expect=2).err
+    assert not target.parent.exists()
+
+
+@pytest.mark.parametrize("saved", ["cr", "dos"])
+def test_settings_that_a_run_can_read_do_not_stop_an_edit_of_the_whitelist(inline, saved):
+    inline.watch(A, B)
+    inline.files.settings.write_bytes(data := SAVED[saved]('[[view]]\nname = "mine"\nquery = "fonts"\n'))
+    inline.call("sources", "remove", "b")
+    assert [one["id"] for one in inline.call("sources", "list", "--json").json] == ["caf"]
+    assert inline.files.settings.read_bytes() == data
