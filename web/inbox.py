@@ -60,8 +60,9 @@ def _list(site: WebContext, request: Request, filters: dict[str, str], selection
             values["latest"] = listing.latest(state, views, scope, _LATEST)
         return values
 
-    values, last_month = inbox.read_selection(selection, read), times.stamp(times.now() - timedelta(days=30))
-    values |= {"view": selection.view, "assignees": inbox.assignees()}
+    now = times.now()
+    values, last_month = inbox.read_selection(selection, read), times.stamp(now - timedelta(days=30))
+    values |= {"view": selection.view, "assignees": inbox.assignees(), "looked_at": times.stamp(now)}
     return _page(site, request, "inbox.html", values | {"last_month": last_month, "page_size": PAGE})
 
 

@@ -35,11 +35,12 @@ def mark(site: WebContext, request: Request, form: FormData) -> Response:
         items: Selection | list[int] = selection_of(site, filters_in(form))
     elif not (items := [_number(one, "id") for one in ([button["id"]] if "id" in button else form.getlist("id"))]):
         raise UsageError("no item is ticked; tick some, and try again")
-    wakes = fields.get("wakes")
+    wakes, looked_at = fields.get("wakes"), fields.get("looked_at")
     result = site.inbox(person_of(request)).mark(
         named(fields.get("mark", ""), MARKS, "mark"),
         items,
         through=_number(fields["through"], "through") if "through" in fields else None,
+        looked_at=times.typed_moment("looked_at", looked_at) if looked_at else None,
         until=times.typed_moment("Until", wakes, ahead=True) if wakes else None,
         assignee=fields.get("assignee", ""),
         classification=fields.get("to", ""),

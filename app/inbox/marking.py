@@ -4,16 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pyroaring import BitMap
+
 from watchline.app.inbox.reading import entries_named
 from watchline.app.inbox.selection import Scope
 from watchline.app.ops.stories import Classes
 from watchline.app.people.roles import Person, Right
 from watchline.events.envelope import Event, decode
 from watchline.events.errors import ForbiddenError, NotFoundError, UsageError
+from watchline.events.item_events import ItemClassified
 from watchline.events.stories import StoriesMerged, StorySplit
 from watchline.events.triage import TEAM_MARKS, ActionUndone, ItemsMarked, NoteAdded
+from watchline.projections.inbox.marks import LAST_POSITION
 from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.sets import bitmap
+from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
 
 NOTE_CHARS = 10_000
@@ -70,9 +75,22 @@ def on_items(
         mates = state.stories.seen_with(firsts, mark.through, only_hard=reach == "same")
         if reach == "same":
             mates = _saying_no_more(state, firsts, mates, order)
+        if mark.mark == "read":
+            mates = _without_snoozed(state, mark, bitmap(firsts), bitmap(mates), now)
         firsts |= {entry.id: entry for entry in state.inbox.entries(mates)}
     named = {"items": tuple(sorted(firsts)), "source_ids": _source_ids(state, firsts.values())}
     return _counted(state, mark.model_copy(update=named), now)
+
+
+def _without_snoozed(state: ReadModel, mark: ItemsMarked, named: BitMap, mates: BitMap, now: str) -> list[int]:
+    """The named items' story mates, without those that are snoozed: once read, they would never come back.
+
+    The whole story of a named item that is itself snoozed is kept.
+    """
+    views = state.inbox.views(mark.person, now)
+    snoozed = views.ids_of(views.select("snoozed"))
+    meant = bitmap(state.stories.seen_with(named & snoozed, mark.through, only_hard=False))
+    return list(mates - (snoozed - meant))
 
 
 def _saying_no_more(state: ReadModel, seen: Iterable[int], copies: Iterable[int], order: Sequence[str]) -> list[int]:
@@ -92,17 +110,31 @@ def _source_ids(state: ReadModel, entries: Iterable[InboxEntry]) -> tuple[str, .
     return tuple(sorted(source.id for source in sources if source and source.id))
 
 
-def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str) -> ItemsMarked:
+def on_scope(state: ReadModel, mark: ItemsMarked, scope: Scope, now: str, looked_at: str = "") -> ItemsMarked:
     """`mark`, applied to a whole view. It holds the view's filters if it can, to stay short for any number of items."""
     views = state.inbox.views(mark.person, now)
-    has_muted = scope.shows_muted and views.muted.intersect(scope.entries(views))
-    if scope.query or scope.selection.since or scope.selection.until or scope.sources == [] or has_muted:
-        # The event has no field for a query, times or muted items, and an empty `source_ids` would mean every source.
-        seen = [position for position in scope.entries(views) if position <= mark.through]
+    listed = scope.entries(views)
+    has_muted = scope.shows_muted and views.muted.intersect(listed)
+    unseen = listed & _changed_since(state, views, scope, mark.through, looked_at)
+    if scope.query or scope.selection.since or scope.selection.until or scope.sources == [] or has_muted or unseen:
+        # The event has no field for a query, times, muted items or exceptions, and no `source_ids` means every source.
+        seen = [position for position in listed - unseen if position <= mark.through]
         return on_items(state, mark, [entry.id for entry in state.inbox.entries(seen)], now)
     source_ids = tuple(source.id for source in scope.sources or () if source.id)
     filters = {"view": scope.selection.view, "classes": tuple(scope.classes), "source_ids": source_ids}
     return _counted(state, mark.model_copy(update=filters), now, [source.key for source in scope.sources or ()])
+
+
+def _changed_since(state: ReadModel, views: Views, scope: Scope, through: int, looked_at: str) -> BitMap:
+    """The entries that may have joined the list after the person looked, although they had arrived before."""
+    changed = views.entries_of(state.inbox.touched_after(views.person, through))
+    if looked_at:
+        changed |= views.woken_after(looked_at)
+    if scope.classes or scope.query:
+        causes = (event.payload.cause for event in state.log.events(ItemClassified, through + 1))
+        changed |= bitmap(cause for cause in causes if cause <= through)
+    changed.remove_range(through + 1, LAST_POSITION)
+    return changed
 
 
 def _counted(state: ReadModel, mark: ItemsMarked, now: str, sources: Sequence[int] = ()) -> ItemsMarked:
@@ -142,11 +174,11 @@ def merging(state: ReadModel, person: Person, numbers: Sequence[int]) -> Stories
 def _refuse_regrouping(state: ReadModel, person: Person, last_mark: int) -> None:
     """Refuse to undo if the person's last action was a split or a merge: they do not mean the mark before it."""
     latest: list[Event[StorySplit | StoriesMerged]] = [
-        *state.log.latest(StorySplit, 1),
-        *state.log.latest(StoriesMerged, 1),
+        *state.log.events(StorySplit, last_mark + 1),
+        *state.log.events(StoriesMerged, last_mark + 1),
     ]
     for event in sorted(latest, key=lambda event: -event.position):
-        if event.position > last_mark and event.payload.person == person.name:
+        if event.payload.person == person.name:
             remedy = "merge ID ID" if isinstance(event.payload, StorySplit) else "split ID"
             fix = f"use `watchline mark {remedy}`, or name an earlier mark's event"
             raise UsageError(f"{person.name} last {event.payload.in_words()}, which undo does not take back; {fix}")

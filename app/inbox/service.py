@@ -100,6 +100,7 @@ class Inbox:
         items: Sequence[int] | Selection,
         *,
         through: int | None = None,
+        looked_at: datetime | None = None,
         until: datetime | None = None,
         assignee: str = "",
         classification: str = "",
@@ -109,6 +110,7 @@ class Inbox:
         """Mark the items with these ids and the rest of their stories, or all that a selection has.
 
         `through` is the log's position when the person looked. What has arrived or been edited since stays unmarked.
+        So does an item that has joined a selection since. `looked_at` tells that for snoozes, which end with no event.
         `until` is for snooze, and `assignee` for assign.
         `classification` is for classify; leave it empty to restore the class that the rules gave.
         `opened` is for read: the person opened these items, which teaches the order by interest.
@@ -129,7 +131,7 @@ class Inbox:
             event = asked.model_copy(update={"through": last, "classification": name or None})
             if isinstance(items, Selection):
                 scope = self._scope(state, state.inbox.views(self.person.name, _now()), self._app.watched(), items)
-                event = marking.on_scope(state, event, scope, _now())
+                event = marking.on_scope(state, event, scope, _now(), times.stamp(looked_at) if looked_at else "")
             else:
                 order = self._app.watched().classes(state) if reach == "same" else ()
                 event = marking.on_items(state, event, items, _now(), reach, order)

@@ -98,6 +98,16 @@ class InboxQueries(Queries):
         rows = self._db.execute("SELECT added, removed FROM set_changes WHERE position = ?", (mark,))
         return union(from_bytes(stored) for row in rows for stored in row)
 
+    def touched_after(self, person: str, position: int) -> BitMap:
+        """The entries and ids changed by the marks, the team's or this person's, made or undone after a position."""
+        if position >= self._log.position:
+            return bitmap()
+        query = (
+            "SELECT added, removed FROM actions CROSS JOIN set_changes USING (position)"
+            " WHERE (actions.position > ?2 OR undone_by > ?2) AND (for_team OR person = ?1)"
+        )
+        return union(from_bytes(stored) for row in self._db.execute(query, (person, position)) for stored in row)
+
     def note_count(self, item: int) -> int:
         return int(self._value("SELECT count(*) FROM notes WHERE item = ?", item))
 

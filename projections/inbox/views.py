@@ -68,7 +68,10 @@ class Views:
     @cached_property
     def woken(self) -> BitMap:
         """The entries whose snooze ended lately. Each wakes at its old place in the list, and could be overlooked."""
-        ended = self._entries_under(snoozed_by(self.person), times.stamp(times.parse(self._now) - _WOKEN_FOR))
+        return self.woken_after(times.stamp(times.parse(self._now) - _WOKEN_FOR))
+
+    def woken_after(self, time: str) -> BitMap:
+        ended = self._entries_under(snoozed_by(self.person), time)
         return union(entries for until, entries in ended.items() if until <= self._now)
 
     @cached_property
