@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from watchline.app.config.settings import Configuration
 from watchline.app.ops.coverage import BEHIND, not_covered
@@ -21,6 +22,35 @@ from watchline.projections.reports.rendering import Report, distinct, feeds_read
 from watchline.projections.snapshot import Snapshot
 from watchline.system.files import holds, replace_file, write_file
 from watchline.text.plurals import counted
+
+
+class Tally(NamedTuple):
+    """What a report counts in its range of the log."""
+
+    has_items: bool
+    """Whether any item was classified, muted or not."""
+    source_ids: set[str]
+    """The sources of the surfaced and skipped items."""
+    surfaced: int
+    skipped: int
+    kfm_candidates: int
+    damped: dict[str, int]
+    muted: dict[str, int]
+
+
+def tally(state: ReadModel, first: int, last: int) -> Tally:
+    classified = [event.payload for event in state.log.events(ItemClassified, first, last)]
+    items = distinct(item for item in classified if not item.muted)
+    skipped = sum(item.classification == SKIP for item in items)
+    return Tally(
+        has_items=bool(classified),
+        source_ids={item.source_id for item in items},
+        surfaced=len(items) - skipped,
+        skipped=skipped,
+        kfm_candidates=state.work.candidates_after(first - 1),
+        damped=state.versions.damped_by_source(first, last),
+        muted=dict(Counter(item.source_id for item in distinct(item for item in classified if item.muted))),
+    )
 
 
 def write_snapshot(workspace: Workspace, state: ReadModel) -> bool:
@@ -106,18 +136,14 @@ def _draft(
     state: ReadModel, config: Configuration, results: Sequence[CheckResult], options: RunOptions, today: str
 ) -> ReportPublished:
     first, last = state.reports.reported_until() + 1, state.log.position
-    classified = [event.payload for event in state.log.events(ItemClassified, first, last)]
-    items = distinct(item for item in classified if not item.muted)
-    muted = Counter(item.source_id for item in distinct(item for item in classified if item.muted))
-    skipped = sum(item.classification == SKIP for item in items)
+    counts = tally(state, first, last)
     known = state.sources.listings()
     read = {result.source_id: result for result in results if result.succeeded}
-    damped = state.versions.damped_by_source(first, last)
-    seeding = not (classified or damped) and _seeds(state, results, options)
+    seeding = not (counts.has_items or counts.damped) and _seeds(state, results, options)
 
     titles = {source.id: source.title for source in config.sources}
     titles |= {source.id: source.title for source in known if source.id and source.id not in titles}
-    shown = read.keys() | {item.source_id for item in items}
+    shown = read.keys() | counts.source_ids
     listed_read = read.keys() - config.unlisted
     order = {source_id: place for place, source_id in enumerate([*titles, *sorted(shown - titles.keys())])}
     notes = [Note(source_id=one.source_id, note=one.reason) for one in results if not one.succeeded]
@@ -140,11 +166,11 @@ def _draft(
         title=config.rules.report_title,
         classes=config.rules.sections,
         notes=sorted(notes, key=lambda note: order.get(note.source_id, len(order))),
-        surfaced=len(items) - skipped,
-        skipped=skipped,
-        kfm_candidates=state.work.candidates_after(first - 1),
-        damped=damped,
-        muted=muted,
+        surfaced=counts.surfaced,
+        skipped=counts.skipped,
+        kfm_candidates=counts.kfm_candidates,
+        damped=counts.damped,
+        muted=counts.muted,
         redacted=True,
     )
 

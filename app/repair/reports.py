@@ -1,15 +1,13 @@
 """Repair rules for reports: their ranges follow one another, their ids are unique, and their counts are right."""
 
-from collections import Counter
 from functools import partial
 
 from watchline.app.repair.new_log import NewLog, RepeatError
 from watchline.app.repair.pieces import Body, Piece, RepairNote
 from watchline.app.repair.sides import Side
-from watchline.events.item_events import SKIP, ItemClassified
+from watchline.app.reports import tally
 from watchline.events.source_events import Batch
 from watchline.projections.read_model import ReadModel
-from watchline.projections.reports.rendering import distinct
 
 
 class ReportRepair:
@@ -60,25 +58,19 @@ def without_lost_wording(side: Side, report: Body) -> Body:
 
 
 def _counted(report: Body, state: ReadModel) -> Body:
-    first, last = report["from"], report["to"]
-    classified = [event.payload for event in state.log.events(ItemClassified, first, last)]
-    items = distinct(item for item in classified if not item.muted)
-    skipped = sum(item.classification == SKIP for item in items)
-    unnamed = sorted({item.source_id for item in items} - {source["source_id"] for source in report["sources"]})
+    counts = tally(state, report["from"], report["to"])
+    unnamed = sorted(counts.source_ids - {source["source_id"] for source in report["sources"]})
     titles = {source.id: source.title for source in state.sources.named(unnamed).values()}
-    optional = {
-        "damped": state.versions.damped_by_source(first, last),
-        "muted": dict(Counter(item.source_id for item in distinct(item for item in classified if item.muted))),
-    }
+    optional = {"damped": counts.damped, "muted": counts.muted}
     return {
         **{name: value for name, value in report.items() if name not in optional},
         **{name: value for name, value in optional.items() if value},
-        "mode": "normal" if classified else report["mode"],
+        "mode": "normal" if counts.has_items else report["mode"],
         "sources": [
             *report["sources"],
             *({"source_id": one, "title": titles.get(one) or one, "read": False} for one in unnamed),
         ],
-        "surfaced": len(items) - skipped,
-        "skipped": skipped,
-        "kfm_candidates": state.work.candidates_after(first - 1),
+        "surfaced": counts.surfaced,
+        "skipped": counts.skipped,
+        "kfm_candidates": counts.kfm_candidates,
     }
