@@ -1,6 +1,7 @@
 """The log's lines as they were written: parted where they ran together, restored where a checksum allows, and with a
 hole for each that is missing."""
 
+import json
 import re
 import sys
 from collections import deque
@@ -25,6 +26,7 @@ Body = dict[str, Any]
 
 _EVENT_START = re.compile(rb'(?=\{"type": ?"[^"]+", ?"timestamp")')
 _ENVELOPE = re.compile(rb'\{"type":"([^"]*)"(?:,"timestamp":"([^"]*)","sessionId":"([^"]*)")?')
+_OUR_SESSION = re.compile(rb'"(watchline-|authority-watcher)')
 _MOST_GUESSES = 16
 
 
@@ -74,6 +76,18 @@ class Piece:
     @property
     def is_checksum(self) -> bool:
         return self.type == LogChecksum.type and not self.loss
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is another tool's line. An unreadable one must be whole JSON, but for `NaN` or Latin-1."""
+        if self.type or self.verdict is not Verdict.UNCOVERED:
+            return False
+        try:
+            return not self.loss or (
+                not _OUR_SESSION.search(self.text) and isinstance(json.loads(self.text.decode("latin-1")), dict)
+            )
+        except (ValueError, RecursionError):
+            return False
 
     def is_with(self, other: "Piece") -> bool:
         """Whether both pieces were written by the same append."""

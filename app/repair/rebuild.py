@@ -124,7 +124,7 @@ class Rebuild:
         yield from self.log.read(lambda state: [*self._work.sent_already(state)])
 
     def _enter(self, side: Side) -> None:
-        shared = last.reach if (last := side.at(side.base)) else 0
+        shared = last.reach if (last := side.at(side.doubtful.start - 1 if side.doubtful else side.base)) else 0
         self._work.enter(shared if side.is_merged_in else len(self.log), self._items.last_classified)
         self._work.may_repeat |= side.is_merged_in
         self._sources.enter(side)
@@ -267,7 +267,8 @@ def _respaced(piece: Piece) -> bytes:
 
 def _is_lost(piece: Piece) -> bool:
     """Whether an event may have been lost here. A line cut short by a crash was never recorded, and is redone."""
-    return bool(piece.loss) and not piece.cause and piece.verdict is not Verdict.TORN and piece.type != LogChecksum.type
+    is_harmless = piece.verdict is Verdict.TORN or piece.type == LogChecksum.type or piece.is_foreign
+    return bool(piece.loss) and not piece.cause and not is_harmless
 
 
 def _without_self_joins(side: Side, piece: Piece, body: Body) -> Body:

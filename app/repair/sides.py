@@ -5,7 +5,7 @@ item's position, and a report names its own.
 """
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import count, pairwise
 from zlib import crc32
 
 from watchline.app.repair.pieces import Body, Fork, Piece, Pieces, hole
@@ -32,6 +32,8 @@ class Side:
     is_base_certain: bool = True
     confirmed: int = 0
     """Its positions are known to be right up to here."""
+    doubtful: range = range(0)
+    """The positions at which its writers may have seen another line than the one that `at` returns."""
 
     @property
     def top(self) -> int:
@@ -70,7 +72,28 @@ def sides_of(pieces: Pieces) -> list[Side]:
     finder = _SideFinder(pieces)
     for piece in pieces.all:
         finder.take(piece)
-    return [side for side in finder.sides if side.written]
+    sides = [side for side in finder.sides if side.written]
+    for side in sides:
+        if side.is_merged_in:
+            side.doubtful = _doubtful(side, pieces.by_line[side.lines[0].line - 2])
+    return sides
+
+
+def _doubtful(side: Side, above: Piece) -> range:
+    """The positions that are in doubt because no checksum says which side another tool's lines were written to.
+
+    `above` is the line before the side's first. If it is another tool's, it may really be this side's, in place of one
+    that is taken as shared. Until an event confirms the side's positions, either line may also shift all later ones.
+    """
+
+    def is_foreign(position: int) -> bool:
+        return bool((piece := side.at(position)) and piece.is_foreign)
+
+    first = next(position for position in count(side.base, -1) if not is_foreign(position)) + 1
+    if side.confirmed <= side.base and not side.is_base_certain:
+        return range(first, side.top + 1) if first <= side.base or above.is_foreign else range(0)
+    end = next(position for position in count(side.base + 1) if not is_foreign(position))
+    return range(first, end) if first <= side.base and above.is_foreign else range(0)
 
 
 def _version(body: Body) -> int:
@@ -185,7 +208,8 @@ class _SideFinder:
         if not self._is_in_place(piece, last) and not self._read_as_file(piece, piece, last + 1):
             self._shift(piece, last + 1)
         piece.has_true_range = self._is_in_place(piece, last)
-        if piece.has_true_range:
+        # A range that ends before the side's base confirms nothing: the lines after it may not be shared after all.
+        if piece.has_true_range and (last >= self._side.base or self._side.is_base_certain):
             self._side.confirmed = piece.own
 
     def _is_in_place(self, report: Piece, last: int) -> bool:

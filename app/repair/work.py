@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from watchline.app.repair.new_log import NewLog, RepeatError
 from watchline.app.repair.pieces import Body, Piece
 from watchline.app.repair.sides import Side
 from watchline.events.alerts import DigestMade
+from watchline.events.positions import GoneError
 from watchline.events.routing import route_consumer
-from watchline.events.work import WorkReleased
+from watchline.events.work import RouteClosed, WorkReleased
 from watchline.projections.read_model import ReadModel
 
 
@@ -16,6 +18,7 @@ class WorkRepair:
     def __init__(self, log: NewLog) -> None:
         self._log = log
         self._filters: dict[str, Body] = {}
+        self._openings: dict[str, Piece] = {}
         self._decided: dict[str, int] = {}
         self._told: defaultdict[str, set[int]] = defaultdict(set)
         self._held: defaultdict[str, set[int]] = defaultdict(set)
@@ -37,14 +40,22 @@ class WorkRepair:
         route, chosen = body["route"], body["filter"]
         if side.is_merged_in and self._filters.get(route) == chosen:
             raise RepeatError
-        if side.is_merged_in and route not in self._filters and chosen.get("has_digests") and self._unseen_item:
+        if side.is_merged_in and (former := _former_name(side, piece, route)) in self._filters:
+            # Take over what waits under the former name on either side, since the closing that follows discards it.
+            waiting = self._log.read(lambda state: state.routing.waiting_from(former))
+            body = body | {"start": waiting or len(self._log) + 1}
+        elif side.is_merged_in and route not in self._filters and chosen.get("has_digests") and self._unseen_item:
             # Items that wait for the route's digest may be kept as the other side's lines, which come before this one.
             body = body | {"start": min(body.get("start") or self._others, self._shared + 1)}
-        self._filters[route] = chosen
+        self._filters[route], self._openings[route] = chosen, piece
         self._decided.setdefault(route, (body.get("start") or len(self._log) + 1) - 1 or 1)
         return body
 
     def closed(self, side: Side, piece: Piece, body: Body) -> Body:
+        is_rename = (new := body.get("renamed_to", "")) and body["route"] in self._filters
+        if is_rename and not (new in self._openings and self._openings[new].is_with(piece)):
+            # The old name stays open with its items, so that the next run renames it again or warns of them.
+            raise GoneError("passes its items to a route whose opening is not kept")
         if self._filters.pop(body["route"], None) is None and side.is_merged_in:
             raise RepeatError
         return body
@@ -66,6 +77,7 @@ class WorkRepair:
         return _changed(body, stories=stories, held=self._unheld(route, body), through=through)
 
     def delivered(self, side: Side, piece: Piece, body: Body) -> Body:
+        _refuse_doubtful(side, piece)
         consumer, cause = route_consumer(body["route"]), body["cause"]
         self._sent_otherwise.update((consumer, one) for one in self._also_told.get(cause, ()))
         if (first := self._delivered.setdefault((consumer, cause), len(self._log) + 1)) <= len(self._log):
@@ -73,6 +85,7 @@ class WorkRepair:
         return body
 
     def attempted(self, side: Side, piece: Piece, body: Body) -> Body:
+        _refuse_doubtful(side, piece)
         if (body.get("consumer") or route_consumer(body["route"]), body["cause"]) in self._delivered:
             raise RepeatError
         return body
@@ -122,6 +135,19 @@ class WorkRepair:
         for route in routes:
             self._decided[route] = max(self._decided.get(route, 0), through)
         return through
+
+
+def _former_name(side: Side, opening: Piece, route: str) -> str:
+    """The route that this opening renames, or "". Its closing is later in the same append."""
+    append = takewhile(opening.is_with, side.since(opening.own))
+    closings = (one.body for one in append if one.is_event and one.type == RouteClosed.type)
+    return next((one["route"] for one in closings if one.get("renamed_to") == route), "")
+
+
+def _refuse_doubtful(side: Side, piece: Piece) -> None:
+    """Leave out a record of work that may name the wrong event. Kept, it could stop an unsent event from being sent."""
+    if piece.body["cause"] in side.doubtful:
+        raise GoneError("may name the wrong event (so an event may be sent again)")
 
 
 def _changed(body: Body, **fields: object) -> Body:

@@ -11,11 +11,15 @@ from support.paths import TESTS
 from support.project import source
 from support.pushing import emit, item
 from support.pushing import lines as json_lines
+from support.routes import posted, route
 from support.site import post
 from watchline.app.application import Watchline
 from watchline.app.engine.heartbeat import only_serve
 from watchline.app.ops.bookmarks import RewoundError
 from watchline.app.repair import service
+from watchline.app.routing.router import Router
+from watchline.events.source_events import SourceResumed
+from watchline.events.work import DeliveryMade
 from watchline.store.rewrite import originals
 
 
@@ -96,6 +100,137 @@ def test_a_side_with_only_another_tools_line_is_noticed_before_an_item_is_told_a
     assert ours.surfaced() == []
     assert world.sent() == sent
     assert ours.lines().count(b'{"type":"acme.deployed"}') == 1
+
+
+def deployed(project, *names):
+    write_lines(project, [*project.lines(), *(b'{"type":"deployed","name":"%s"}' % name.encode() for name in names)])
+
+
+def record(project, event):
+    """Append an event, and send nothing."""
+    with Watchline.open(project.root) as app:
+        app.writable_store.append(event)
+
+
+def deployments_sent(site):
+    return Counter(name for visit in posted(site, "/tools") for name in {*re.findall(rb"tool-\w+", visit.body)})
+
+
+@pytest.fixture
+def with_tools(world, site):
+    """A world with a route for another tool's events."""
+    settings = world.first.files.settings
+    settings.write_text(settings.read_text() + route("tools", slack=site.answer("/tools"), events=["custom:deployed"]))
+    world.first.run()
+    return world
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ours_records", [True, False])
+def test_a_delivery_is_not_credited_to_the_other_sides_event_at_the_same_position(with_tools, site, ours_records):
+    ours, theirs = with_tools.first, with_tools.clone(with_tools.first)
+    deployed(ours, "tool-ours")
+    record(ours, SourceResumed(source_id="b")) if ours_records else deployed(ours, "tool-too")
+    deployed(theirs, "tool-theirs")
+    with_tools.publish("a", post("x"))
+    theirs.run()
+    merge(ours, theirs, "union")
+    repair(ours)
+    ours.run()
+    assert deployments_sent(site)[b"tool-ours"] == 1
+
+
+@pytest.mark.slow
+def test_a_side_that_has_only_deliveries_does_not_pass_off_one_event_as_another(with_tools, site):
+    ours, theirs = with_tools.first, with_tools.clone(with_tools.first)
+    deployed(ours, "tool-ours")
+    record(ours, SourceResumed(source_id="b"))
+    deployed(theirs, "tool-theirs", "tool-too")
+    record(theirs, DeliveryMade(route="tools", cause=len(theirs.lines()) - 1, delivery_id="d", attempt=1))
+    merge(ours, theirs, "union")
+    repair(ours)
+    ours.run()
+    assert {b"tool-ours", b"tool-too"} <= deployments_sent(site).keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("begins_with_a_tool", ["ours", "theirs"])
+def test_another_tools_line_at_the_start_of_one_side_shifts_no_position(with_tools, site, begins_with_a_tool):
+    ours, theirs = with_tools.first, with_tools.clone(with_tools.first)
+    deployed(ours if begins_with_a_tool == "ours" else theirs, "tool-once")
+    ours.run()
+    theirs.run()
+    with_tools.publish("a", post("x"), post("y"))
+    theirs.run()
+    theirs.call("mark", "star", ids(theirs)["x"], "--alone", "--as", "me")
+    sent = with_tools.sent()
+    merge(ours, theirs, "union")
+    assert repair(ours)["removed"] == 0
+    assert ours.surfaced() == []
+    assert marks(ours, "me") == {("starred", "x")}
+    assert (with_tools.sent(), deployments_sent(site)) == (sent, {b"tool-once": 1})
+
+
+def test_another_tools_unreadable_lines_make_no_gap_and_resume_no_source(told):
+    told.call("sources", "pause", "a")
+    write_lines(told, [*told.lines(), b'{"type":"built","took":NaN}', b'{"type":"built","by":"Ren\xe9"}', b'{"n":1}'])
+    assert repair(told)["removed"] == 3
+    assert told.events("coverage-gap") == told.events("source-resumed") == []
+
+
+def rename_route(project, old, new):
+    project.files.settings.write_text(project.files.settings.read_text().replace(f'name = "{old}"', f'name = "{new}"'))
+    project.run()
+
+
+def digested(project):
+    items = of_type(project, "item-classified")
+    stories = (story for digest in project.events("digest-made") for story in digest.get("stories", ()))
+    return sorted(items[cause]["item_id"] for story in stories for cause in story)
+
+
+@pytest.mark.slow
+def test_a_route_that_the_later_side_renamed_does_not_repeat_the_first_sides_digest(world):
+    ours, theirs = world.first, world.clone(world.first)
+    world.publish("a", post("x"))
+    ours.run()
+    world.posts["a"].pop("x")
+    world.publish("a", post("y"))
+    theirs.run()
+    ours.call("routes", "send", "daily")
+    rename_route(theirs, "daily", "weekly")
+    merge(ours, theirs)
+    repair(ours)
+    ours.call("routes", "send", "weekly")
+    assert digested(ours) == ["x", "y"]
+
+
+@pytest.mark.slow
+def test_an_alert_that_waits_for_the_router_survives_the_other_sides_rename(world, monkeypatch):
+    ours, theirs = world.first, world.clone(world.first)
+    world.publish("a", post("y"))
+    theirs.run()
+    rename_route(theirs, "asked", "wanted")
+    world.publish("b", post("x"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Router, "route_alerts", lambda *_: [])
+        ours.run()
+    assert world.sent()["asked"] == 1
+    merge(ours, theirs)
+    repair(ours)
+    ours.run()
+    assert any(b"Post x" in visit.body for visit in posted(world.site, "/asked"))
+
+
+@pytest.mark.slow
+def test_a_rename_whose_opening_is_lost_is_made_again(world):
+    world.publish("a", post("x"))
+    (project := world.first).run()
+    rename_route(project, "daily", "weekly")
+    write_lines(project, [line for line in project.lines() if b'"route":"weekly","filter"' not in line])
+    repair(project)
+    project.call("routes", "send", "weekly")
+    assert digested(project) == ["x"]
 
 
 @pytest.mark.parametrize("cut_after", [b'"item_id":', b'"item_id":"', b'{"type":"it'])
