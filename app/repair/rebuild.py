@@ -43,6 +43,7 @@ Rule = Callable[[Side, Piece, Body], Body]
 """Takes an event with the new log's positions. Returns it, perhaps changed, or raises `RepeatError` or `GoneError`."""
 
 _CHANGED_BY_A_REPAIR = {"source_id", "renamed_from", "event_id", "report_id", "mode", "change", "view"}
+_ATTEMPTS = (DeliveryFailed, WorkParked, WorkReleased)
 _ADVICE = {
     CoverageGap: "{source_id} has a possible gap from {start} to {end}",
     SourceResumed: "{source_id} is resumed, since a lost line may have done that",
@@ -71,6 +72,9 @@ class Rebuild:
         self._facts: dict[object, Piece] = {}
         self._occurrences: Counter[object] = Counter()
         self._viewed: dict[Piece, list[int]] = {}
+        self._foreign: list[Piece] = []
+        """Other tools' lines, from the first that may have been written to this side."""
+        self._by_line = pieces.by_line
         self._items = items = ItemRepair(log, self.notes)
         self._work = work = WorkRepair(log)
         self._reports = ReportRepair(log, self.notes)
@@ -88,7 +92,7 @@ class Rebuild:
             ItemsRouted: work.routed,
             DigestMade: work.digested,
             DeliveryMade: work.delivered,
-            **dict.fromkeys((DeliveryFailed, WorkParked, WorkReleased), work.attempted),
+            **dict.fromkeys(_ATTEMPTS, work.attempted),
             SubscriptionMoved: work.subscribed,
             StoriesMatched: _without_self_joins,
             ItemsMarked: items.marked,
@@ -126,6 +130,7 @@ class Rebuild:
     def _enter(self, side: Side) -> None:
         shared = last.reach if (last := side.at(side.doubtful.start - 1 if side.doubtful else side.base)) else 0
         self._work.enter(shared if side.is_merged_in else len(self.log), self._items.last_classified)
+        self._foreign = [one for one in self._by_line[last.line if last else 0 :] if side.doubtful and one.is_foreign]
         self._work.may_repeat |= side.is_merged_in
         self._sources.enter(side)
         self._viewed = marked_by_views(side) if side.is_merged_in else {}
@@ -251,6 +256,8 @@ class Rebuild:
                 last = side.at(position := position - 1)
             return last.reach if last else min(position, len(self.log)) if position < piece.own else len(self.log)
         target = piece.cause if piece.type == ItemClassified.type else side.at(position)
+        if position in side.doubtful and self._models[piece.type] in (DeliveryMade, *_ATTEMPTS):
+            target = self._work.doubtful_cause(side, piece, self._foreign)
         if not (target and target.new):
             raise RepeatError if target and not target.loss else GoneError
         return self._items.stable_id(target.new) if role is Role.ITEM else target.new

@@ -7,10 +7,11 @@ from itertools import takewhile
 from watchline.app.repair.new_log import NewLog, RepeatError
 from watchline.app.repair.pieces import Body, Piece
 from watchline.app.repair.sides import Side
+from watchline.consumers.delivery.messages import is_id_of
 from watchline.events.alerts import DigestMade
 from watchline.events.positions import GoneError
 from watchline.events.routing import route_consumer
-from watchline.events.work import RouteClosed, WorkReleased
+from watchline.events.work import DeliveryMade, RouteClosed, WorkReleased
 from watchline.projections.read_model import ReadModel
 
 
@@ -77,15 +78,26 @@ class WorkRepair:
         return _changed(body, stories=stories, held=self._unheld(route, body), through=through)
 
     def delivered(self, side: Side, piece: Piece, body: Body) -> Body:
-        _refuse_doubtful(side, piece)
         consumer, cause = route_consumer(body["route"]), body["cause"]
         self._sent_otherwise.update((consumer, one) for one in self._also_told.get(cause, ()))
         if (first := self._delivered.setdefault((consumer, cause), len(self._log) + 1)) <= len(self._log):
             raise RepeatError(first)
         return body
 
+    def doubtful_cause(self, side: Side, piece: Piece, lines: list[Piece]) -> Piece:
+        """The event that a record of work is about, when its position may mean either side's line.
+
+        A delivery's id tells which of the `lines` it is. Any other record is left out, since a wrong guess could stop
+        an unsent event from being sent.
+        """
+        if piece.type == DeliveryMade.type:
+            made, log_id = piece.body, self._log.read(lambda state: state.log.log_id)
+            for one in filter(None, (side.at(made["cause"]), *lines)):
+                if one.new and is_id_of(made["delivery_id"], log_id, made["route"], made["cause"], one.text):
+                    return one
+        raise GoneError("may name the wrong event (so an event may be sent again)")
+
     def attempted(self, side: Side, piece: Piece, body: Body) -> Body:
-        _refuse_doubtful(side, piece)
         if (body.get("consumer") or route_consumer(body["route"]), body["cause"]) in self._delivered:
             raise RepeatError
         return body
@@ -142,12 +154,6 @@ def _former_name(side: Side, opening: Piece, route: str) -> str:
     append = takewhile(opening.is_with, side.since(opening.own))
     closings = (one.body for one in append if one.is_event and one.type == RouteClosed.type)
     return next((one["route"] for one in closings if one.get("renamed_to") == route), "")
-
-
-def _refuse_doubtful(side: Side, piece: Piece) -> None:
-    """Leave out a record of work that may name the wrong event. Kept, it could stop an unsent event from being sent."""
-    if piece.body["cause"] in side.doubtful:
-        raise GoneError("may name the wrong event (so an event may be sent again)")
 
 
 def _changed(body: Body, **fields: object) -> Body:

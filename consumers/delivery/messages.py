@@ -72,6 +72,11 @@ def _id(*parts: object) -> str:
     return "msg_" + sha256(repr(parts).encode()).hexdigest()[:24]
 
 
+def is_id_of(delivery_id: str, log_id: str | None, route: str, position: int, line: bytes) -> bool:
+    """Whether `_message` gave this id to the route's message about this line, which was then at this position."""
+    return delivery_id == _id(log_id, route, position, line_hash(line))
+
+
 def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int) -> Message:
     cause_hash, content = line_hash(event.line), _content(route, state, event)
     return Message(

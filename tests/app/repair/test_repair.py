@@ -127,7 +127,7 @@ def with_tools(world, site):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ours_records", [True, False])
-def test_a_delivery_is_not_credited_to_the_other_sides_event_at_the_same_position(with_tools, site, ours_records):
+def test_a_delivery_is_credited_to_the_right_one_of_two_events_at_one_position(with_tools, site, ours_records):
     ours, theirs = with_tools.first, with_tools.clone(with_tools.first)
     deployed(ours, "tool-ours")
     record(ours, SourceResumed(source_id="b")) if ours_records else deployed(ours, "tool-too")
@@ -137,7 +137,7 @@ def test_a_delivery_is_not_credited_to_the_other_sides_event_at_the_same_positio
     merge(ours, theirs, "union")
     repair(ours)
     ours.run()
-    assert deployments_sent(site)[b"tool-ours"] == 1
+    assert deployments_sent(site).items() >= {(b"tool-ours", 1), (b"tool-theirs", 1)}
 
 
 @pytest.mark.slow
