@@ -84,8 +84,9 @@ def add(
         raise UsageError("a push source needs the id that its senders will use; give --id ID")
     if from_now and not (is_push or (found and found.is_window)):
         table["last_checked_ts"] = times.epoch_text(times.micros(now))
+    known = watchline.read(lambda state: state.sources.all())
     with editing(workspace) as watches:
-        source, is_new = watches.add(table)
+        source, is_new = watches.add(table, {one.id: one.url for one in known if one.id})
         if is_new:
             vet(source)
     if not is_new:
@@ -94,7 +95,6 @@ def add(
     if is_push:
         print(f"Added {source.id}. Send it items as JSON Lines: watchline emit item --source {source.id}")
         return
-    known = watchline.read(lambda state: state.sources.all())
     reached = (one.watermark for one in known if source.id == one.id or source.url == one.url)
     marks = [mark for mark in (*reached, source.watch.start if source.watch else None) if mark is not None]
     # A watch that is already in the log continues from its watermark.

@@ -74,10 +74,13 @@ class WatchEditor:
         taken = {*self._feed_ids, *self._ids(), *(name for name, url in former.items() if url != address)}
         return {**table, "id": IdAllocator(taken).free(table["id"], "")}
 
-    def add(self, table: Mapping[str, Any], *, keep_variants: bool = False) -> tuple[Source, bool]:
+    def add(
+        self, table: Mapping[str, Any], former: Mapping[str, str] = {}, *, keep_variants: bool = False
+    ) -> tuple[Source, bool]:
         """Add a watch. Return it and True, or the existing watch with the same identity and False. Raises WatchError.
 
         With `keep_variants`, a watch with different filters or options is not a duplicate.
+        A table with no id gets a free one, as in `with_free_id`.
         """
         name = key_name(str(table.get("type", "")))
         source = watch_source({"id": "new", **table}, self._workspace.checkers, self._rules.kinds)
@@ -99,8 +102,7 @@ class WatchEditor:
         if "id" in table and self.is_taken(source.id):
             raise WatchError("id", f'the id "{source.id}" is taken by another watch or a feed; choose another')
         words = slug(tokens_masked(" ".join([name, *_values(table, identity)])))[:48].rstrip("-")
-        names = (f"{words}-{number}" if number > 1 else words for number in range(1, 10**6))
-        table = {"id": source.id if "id" in table else next(one for one in names if not self.is_taken(one)), **table}
+        table = {"id": source.id, **table} if "id" in table else self.with_free_id({"id": words, **table}, former)
         self._file.add(table)
         return watch_source(table, self._workspace.checkers, self._rules.kinds), True
 

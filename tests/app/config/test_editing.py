@@ -165,3 +165,17 @@ def test_settings_that_a_run_can_read_do_not_stop_an_edit_of_the_whitelist(inlin
     inline.call("sources", "remove", "b")
     assert [one["id"] for one in inline.call("sources", "list", "--json").json] == ["caf"]
     assert inline.files.settings.read_bytes() == data
+
+
+@pytest.mark.slow
+def test_an_id_that_is_made_for_a_watch_is_not_that_of_a_removed_one(inline, site):
+    def add(page):
+        inline.call("watch", "add", "page", f"url={site.feed(f'/documentation/reference/{page}')}")
+        return inline.call("sources", "list", "--json").json[0]["id"]
+
+    inline.call("sources", "mute", first := add("prices"))
+    inline.call("watch", "remove", first)
+    second = add("status")
+    assert second != first
+    inline.call("watch", "remove", second)
+    assert add("prices") == first
