@@ -75,7 +75,8 @@ class Index:
             return self.catch_up()
         if (behind := self.log.size() - start) > 0 or runner.outdated(db, self._projections):
             # A rebuild changes pages all over the file. An append changes few, and should take little memory.
-            db.execute(f"PRAGMA cache_size = -{min(max(behind // 4096, _LEAST_CACHE_KB), _MOST_CACHE_KB)}")
+            cache_kb = min(max(behind // 4096, _LEAST_CACHE_KB), _MOST_CACHE_KB)
+            db.execute(f"PRAGMA cache_size = -{cache_kb}")
             try:
                 has_unsealed_event = runner.catch_up(
                     db, self.log, self._projections, start, unsealed=not self.path, progress=self._progress
@@ -83,6 +84,8 @@ class Index:
             except runner.NewDamageError:
                 self.discard()
                 return self.catch_up()
+            if self.path and cache_kb > _LEAST_CACHE_KB:
+                db.execute("PRAGMA shrink_memory")  # Readers have connections of their own, so this cache is idle now.
             if has_unsealed_event and not self._progress:
                 # The last event has no newline, so another tool's next line would join it and destroy it. Add the
                 # newline before indexing the event.

@@ -94,7 +94,8 @@ class Report:
         if report.notes:
             notes = (f"- {note.source_id}: {markdown_prose(note.note)}" for note in report.notes)
             blocks.append("\n".join(["Fetch notes:", *notes]))
-        return "\n\n".join(blocks) + "\n"
+        blocks[-1] += "\n"  # Adding it after the join would copy the whole report once more.
+        return "\n\n".join(blocks)
 
     def document(self) -> dict[str, Any]:
         surfaced = (item for items in self.sections().values() for item in items)
