@@ -70,6 +70,16 @@ def rejected_lines(text: str) -> list[str]:
     return list(takewhile(lambda line: not (_HEADING.match(line) and line.split()[0].count("#") <= level), lines))
 
 
+def unread_entries(text: str) -> list[int]:
+    """The numbers of the entries that stand anywhere below `## Rejected kinds`, where none is read."""
+    if "rejected" not in text.lower():
+        return []
+    lines = enumerate(_without_comments(_INVISIBLE.sub("", text))[0].split("\n"), 1)
+    below = dropwhile(lambda numbered: not _END.match(numbered[1]), lines)
+    # A bullet with only an address or a link also looks like an entry, but there it names a rejected source.
+    return [number for number, line in below if re.search(_KIND_OR_URL, line, re.I) and _LOOKS_LIKE_ENTRY.match(line)]
+
+
 def commented_breaks(text: str) -> set[int]:
     """The numbers of the lines that end inside a comment."""
     text = _INVISIBLE.sub("", text)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from watchline.app.config.whitelist.auth import read_auth
 from watchline.app.config.whitelist.fields import PUBLIC_HOSTS_ONLY, rationale_in, read_fields
-from watchline.app.config.whitelist.lines import LINE_START, entry_lines, visible_lines
+from watchline.app.config.whitelist.lines import LINE_START, entry_lines, unread_entries, visible_lines
 from watchline.app.config.whitelist.rejected import RejectedSources
 from watchline.events.errors import FileError, suggest
 from watchline.events.sources import RESERVED_IDS, Backfill, Source
@@ -60,7 +60,10 @@ class WhitelistEntry:
 
 
 def read_whitelist(path: Path, kinds: Collection[str]) -> list[Source]:
-    listed = parse_whitelist(path, read_text(path), kinds)
+    listed = parse_whitelist(path, text := read_text(path), kinds)
+    for number in unread_entries(text):
+        fix = 'move it above "## Rejected kinds" to watch it, or else put it between <!-- and -->'
+        logger.warning("%s:%d: this entry is not watched; %s", path, number, fix)
     # A token that may be a podcast's public id gets one warning, from `sources add`, and not one at every run.
     warn_of_passwords(path, (one for one in listed if _has_private_token(one.source)))
     return [one.source for one in listed]

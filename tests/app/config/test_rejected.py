@@ -1,7 +1,11 @@
+import re
+from importlib.resources import files
+
 import pytest
 
 from support.project import source
 from watchline.app.config.settings import load_configuration
+from watchline.app.config.whitelist.reader import read_whitelist
 
 RELEASED = """Nothing below this heading is read. Above it, an entry whose line names one of these is an error:
 dribbble.com, behance.net, linkedin.com, medium.com/topic, producthunt.com/posts, "top 10 UI", "trending-ui".
@@ -60,3 +64,21 @@ def test_a_rejected_source_is_an_error_and_is_never_requested(inline, site):
     inline.watch(source("A", url), "## Rejected kinds", '- "top-list"')
     assert 'authority-feeds.md:3: "top-list" is a rejected source' in inline.run(expect=2).err
     assert site.visits == []
+
+
+@pytest.mark.parametrize("between", ["", "## Later"])
+def test_an_entry_below_the_heading_gets_a_warning(inline, site, between):
+    late = source("Late", site.feed("/late"))
+    inline.watch(source("A", site.feed("/a")), "## Rejected kinds", "- https://spam.example/feed", between, late)
+    [warning] = (line for line in inline.run().err.splitlines() if "not watched" in line)
+    assert 'authority-feeds.md:7: this entry is not watched; move it above "## Rejected kinds"' in warning
+    inline.watch(source("A", site.url("/a")), "## Rejected kinds", f"<!-- {late} -->")
+    assert "not watched" not in inline.run().err
+
+
+def test_no_starter_whitelist_gets_a_warning(caplog):
+    starters = list((files("watchline.app") / "starter" / "whitelists").iterdir())
+    assert starters
+    for path in starters:
+        read_whitelist(path, re.findall(r"kind: ([\w-]+)", path.read_text()))
+    assert caplog.messages == []
