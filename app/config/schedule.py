@@ -90,7 +90,7 @@ def next_check(
         wait = (times.parse(state.due_at) - times.parse(state.checked_at or last)).total_seconds()
         if every < MINUTE:
             wait = every * min(wait / MINUTE, 16)
-    elif state.has_new_address and not state.failures:
+    elif state.has_untried_address:
         wait = 0
     # The jitter only makes a check earlier. It comes from the inputs, so every process works out the same time.
     early = _JITTER * crc32(f"{source.id} {last}".encode()) / 2**32

@@ -16,6 +16,7 @@ from watchline.projections.sources.state import SourceState
 
 EMPTY = "it has never had an entry; check that this is the address of the feed that you want"
 CLOCK_WAS_AHEAD = "its last check was dated in the future, by a clock that was ahead"
+NEW_ADDRESS = "its new address has not been tried"
 _ROUNDING = times.MINUTE
 """A watermark still counts as up to date if it trails its check by the watch's lag plus this many seconds."""
 _PUSH_ROW = {
@@ -86,6 +87,11 @@ def source_row(
         row |= _watch_row(source.watch, past, row, stamp)
         if not row["reason"] and _is_too_late(state, source.watch, past, row["watermark"]):
             row["reason"] = "its next_fire_ts was before its watermark, so it will never fire; set a later time"
+    is_edited = checked_at and not source.is_push and (past.has_untried_address or past.url not in ("", source.address))
+    # A running `serve` checks an edited source at once, so one that was being read does not count as overdue meanwhile.
+    if is_edited and (past.failures or not heartbeat):
+        of_old_address = dict.fromkeys(("outcome", "failing_since", "next_check"))
+        row |= {"state": "overdue", "reason": NEW_ADDRESS, "failures": 0, **of_old_address}
     if past.paused_at:
         not_failing = {"failures": 0, "failing_since": None, "next_check": None}
         refusing = f"it is paused; to take items again: watchline sources resume {source.id}"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from watchline.app.ops import Row
 from watchline.app.ops.coverage import BEHIND, BEST_EFFORT, DAMAGED_LOG, GAP, NOT_WATCHED, PUSHED, RESUMED, SKIPPED
 from watchline.app.ops.next_steps import after_failure
-from watchline.app.ops.source_status import CLOCK_WAS_AHEAD
+from watchline.app.ops.source_status import CLOCK_WAS_AHEAD, NEW_ADDRESS
 from watchline.events import times
 from watchline.events.source_events import PAUSED
 from watchline.projections.holes import Hole
@@ -44,8 +44,9 @@ class Trouble(NamedTuple):
 
 
 def is_unchecked(row: Row) -> bool:
-    """Whether the source is `overdue` or `new` only because it has never been checked."""
-    return row["state"] in ("overdue", "new") and not row["last_check"] and row["reason"] != CLOCK_WAS_AHEAD
+    """Whether the source is `overdue` or `new` only because its present address has never been checked."""
+    is_untried = not row["last_check"] or row["reason"] == NEW_ADDRESS
+    return row["state"] in ("overdue", "new") and is_untried and row["reason"] != CLOCK_WAS_AHEAD
 
 
 def reasons_in_words(rows: Sequence[Row], left_out: Mapping[str, list[str]]) -> dict[str, list[str]]:

@@ -57,7 +57,7 @@ CREATE TABLE failed_checks (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 
 class SourceProjection(KeyedProjection):
-    name, version, tables, reads = "sources", 4, _TABLES + sets.TABLES + batches.TABLES, ()
+    name, version, tables, reads = "sources", 5, _TABLES + sets.TABLES + batches.TABLES, ()
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -112,10 +112,10 @@ class SourceProjection(KeyedProjection):
         listed = event.payload
         if listed.renamed_from:
             self._rename(listed)
-        # Validators and a Retry-After belong to an address, and so does a check that is under way. A watermark stays,
-        # and so do the note of how the recorded text was extracted, and a cursor that names its account.
+        # Validators, a Retry-After and a back-off belong to an address, and so does a check that is under way.
+        # A watermark stays, and so do the note of how the text was extracted, and a cursor that names its account.
         self._run(
-            "UPDATE sources SET retry_at = NULL, version = version || '+',"
+            "UPDATE sources SET retry_at = NULL, due_at = NULL, version = version || '+',"
             f" cursor = iif(json_extract(cursor, '$.{ACCOUNT}') IS NOT NULL, cursor,"
             f" json_patch('{{}}', json_object('{WATERMARK}', json_extract(cursor, '$.{WATERMARK}'),"
             " 'extractor', json_extract(cursor, '$.extractor'))))"

@@ -84,6 +84,11 @@ class SourceState(NamedTuple):
         return self.version.endswith("+")
 
     @property
+    def has_untried_address(self) -> bool:
+        """Whether its address was edited after its last check. The edit clears `due_at`, and a failure sets it."""
+        return self.has_new_address and not (self.failures and self.due_at)
+
+    @property
     def seeded(self) -> bool:
         return self.seeded_position is not None
 
