@@ -29,12 +29,14 @@ CREATE TABLE set_changes (position INTEGER, name TEXT, added BLOB, removed BLOB)
 CREATE INDEX set_changes_by_action ON set_changes (position);
 CREATE TABLE notes (item INTEGER, position INTEGER, PRIMARY KEY (item, position)) WITHOUT ROWID;
 """
+_OF_REMOVED_ASSIGNEE = names.ASSIGNED
+"""In `set_changes`, this replaces the name of a removed person's assignments. An undo passes over such a row."""
 
 
 class InboxProjection(KeyedProjection):
     """Keeps the inbox's sets. Events are applied at `flush`, when the items projection has written the stable ids."""
 
-    name, version, tables, reads = "inbox", 6, names.TABLE + likes.TABLE + _TABLES, ("sources", "items")
+    name, version, tables, reads = "inbox", 7, names.TABLE + likes.TABLE + _TABLES, ("sources", "items")
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -145,7 +147,8 @@ class InboxProjection(KeyedProjection):
         query = "UPDATE actions SET undone_by = ? WHERE position = ? AND undone_by IS NULL RETURNING first, person"
         for item, person in self._run(query, (event.position, cause)).fetchall():
             self._run("DELETE FROM notes WHERE item = ? AND position = ?", (item, cause))
-            rows = self._run("SELECT name, added, removed FROM set_changes WHERE position = ?", (cause,)).fetchall()
+            query = "SELECT name, added, removed FROM set_changes WHERE position = ? AND name != ?"
+            rows = self._run(query, (cause, _OF_REMOVED_ASSIGNEE)).fetchall()
             changes = [marks.SetChange(name, *map(from_bytes, members)) for name, *members in rows]
             with self._following_stars(event.position, changes):
                 marks.undo(self._sets, changes)
@@ -157,5 +160,6 @@ class InboxProjection(KeyedProjection):
         for name in (*own, *snoozes):
             self._sets.for_update(name).clear()
         self._run("DELETE FROM likes WHERE person = ?", (person,))
+        self._run("UPDATE set_changes SET name = ? WHERE name = ?", (_OF_REMOVED_ASSIGNEE, names.ASSIGNED + person))
         # A later person with the same name must not be able to undo these actions.
         self._run("UPDATE actions SET person = NULL WHERE person = ? AND undone_by IS NULL", (person,))
