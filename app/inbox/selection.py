@@ -80,9 +80,9 @@ class Scope:
 
     def muted_left_out(self, views: Views) -> BitMap:
         """The muted entries that this list hides, which `is:muted` would show with the same filters."""
-        if self.shows_muted or self.selection.view not in ("unread", "open") or not views.muted:
+        if self.shows_muted or not (hidden := views.hidden_by_muting(self.selection.view)):
             return BitMap()
-        return self._narrowed(views, self.selection.view, self.classes, skipped=True, muted=True) & views.muted
+        return self._narrowed(views, self.selection.view, self.classes, skipped=True, muted=True) & hidden
 
     def entries(self, views: Views, view: View | None = None, classes: Sequence[str] = ()) -> BitMap:
         view, skipped = view or self.selection.view, bool(self.query and self.query.asks_for_skipped)

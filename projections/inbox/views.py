@@ -25,6 +25,7 @@ class Views:
         self.sets = sets
         self.person = person
         self.current = sets[names.CURRENT]
+        self._hidden_by_muting: dict[View, BitMap] = {}
 
     def entries_of(self, ids: BitMap) -> BitMap:
         """The current entries of these items. For an item that was never edited, the entry is its id."""
@@ -48,6 +49,30 @@ class Views:
     @cached_property
     def muted(self) -> BitMap:
         return self.sets[names.MUTED] & self.current
+
+    def hidden_by_muting(self, view: View) -> BitMap:
+        """The muted entries that the view leaves out. A muted edit does not hide an item that was waiting there."""
+        if view not in ("unread", "open"):
+            return bitmap()
+        if view not in self._hidden_by_muting:
+            edits = self.muted & self.sets[names.EDITS]
+            waiting = edits and self._waiting_before(edits & self.with_skipped(view), view)
+            self._hidden_by_muting[view] = self.muted - waiting
+        return self._hidden_by_muting[view]
+
+    def _waiting_before(self, edits: BitMap, view: View) -> BitMap:
+        """The edits whose item had an earlier entry in the view, and has not been dealt with since."""
+        dealt_with = self.sets[names.DONE] | (self.ever_read if view == "unread" else self.sets[names.BASELINE])
+        quiet = self.sets[names.MUTED] | self.sets[names.RULED + SKIP]
+        ids = self.ids_of(edits)
+        waiting = ids - dealt_with - quiet
+        query = "SELECT id, position FROM entries WHERE id != position AND id IN (SELECT value FROM json_each(?))"
+        for item, position in self._db.execute(f"{query} ORDER BY id, position", (str(list(ids)),)):
+            if position in dealt_with:
+                waiting.discard(item)
+            elif position not in quiet:
+                waiting.add(item)
+        return self.entries_of(waiting)
 
     @cached_property
     def starred(self) -> BitMap:
@@ -145,8 +170,8 @@ class Views:
         The views `unread` and `open` leave out skipped and muted items, unless the caller asks for them.
         """
         found = self.with_skipped(view)
-        if view in ("unread", "open") and not with_muted and self.muted:
-            found = found - self.muted
+        if not with_muted and (hidden := self.hidden_by_muting(view)):
+            found = found - hidden
         if sources is not None:
             found = found & self.of_sources(sources)
         if classes:

@@ -90,6 +90,35 @@ def test_a_name_that_is_used_again_starts_afresh(team):
     team.mark("undo", "--as", "ada", expect=2)
 
 
+@pytest.mark.slow
+def test_undoing_a_reassignment_gives_nothing_to_a_removed_name(team):
+    team.add(ada="admin", bo="member")
+    for name in ("bo", "ada"):
+        team.mark("assign", "a1", "--to", name, "--as", "ada")
+    team.project.call("people", "remove", "bo")
+    team.mark("undo", "--as", "ada")
+    assert team.item("a1", "--as", "ada")["assignee"] is None
+    team.add(bo="member")
+    team.mark("assign", "a1", "--to", "bo", "--as", "bo")
+    team.mark("undo", "--as", "ada")
+    assert team.item("a1", "--as", "ada")["assignee"] == "bo", "her first assignment was to the earlier bo"
+    team.project.call("replay", "--check")
+
+
+@pytest.mark.slow
+def test_a_muted_edit_withdraws_nothing_that_was_waiting(team):
+    team.mark("read", "a2")
+    team.project.call("sources", "mute", "a")
+    for price in ("$20", "$35"):
+        team.publish("a", *(post(name, day=2, description=f"Costs {price}") for name in ("a0", "a1", "a2", "a3")))
+        assert (team.names(), team.page()["muted"]) == (["a1", "b1"], 3)
+    assert sorted(team.names("--view", "open")) == ["a1", "a2", "b1"]
+    assert team.mark("read", "--all").out == "Marked 2 items read.\n"
+    team.publish("a", post("a1", "Another title", day=2))
+    assert (team.names(), team.page()["muted"]) == ([], 4)
+    team.project.call("replay", "--check")
+
+
 @pytest.mark.parametrize("mark", ["read", "done"])
 def test_an_edit_comes_back_with_all_that_changed_since_it_was_seen(team, mark):
     def priced(text):
