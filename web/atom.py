@@ -24,6 +24,7 @@ from watchline.consumers.delivery.edits import change_line, changed_in
 from watchline.events.errors import UsageError
 from watchline.events.item_events import ItemSeen
 from watchline.projections.inbox.marks import LAST_POSITION
+from watchline.projections.inbox.queries import InboxEntry
 from watchline.projections.inbox.sets import LABELLED
 from watchline.projections.inbox.views import Views
 from watchline.projections.read_model import ReadModel
@@ -138,7 +139,7 @@ def _of_selection(site: WebContext, request: Request, feed: _Feed, selection: Se
                 position=entry.position,
                 recorded=entry.seen_at,
                 title=_title(row),
-                link=row["link"],
+                link=_link(state, entry),
                 summary=_summary(state, entry.position),
                 author=row["source"],
                 published=row["published"],
@@ -168,6 +169,12 @@ def _blaming_the_configuration(site: WebContext) -> Iterator[None]:
         if trouble := site.watched().trouble:
             raise HTTPException(503, tokens_masked(trouble)) from None
         raise
+
+
+def _link(state: ReadModel, entry: InboxEntry) -> str:
+    """The item's link, unmasked, so that `_response` can tell that it has a secret and give the item's page instead."""
+    seen = state.log.event_of(ItemSeen, entry.position)
+    return (state.items.present_link(entry.source, seen.payload.item_id) or seen.payload.link) if seen else ""
 
 
 def _summary(state: ReadModel, position: int) -> str:
