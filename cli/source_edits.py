@@ -83,7 +83,7 @@ def add(
             _show(line)
     added = service.add(preview, dry_run=dry_run)
     source, workspace = added.source, workspace_of(context)
-    for note in notes(preview, added):
+    for note in notes(preview, added, service.history(source)):
         say(f"note: {note}")
     if as_json:
         print_json({"source": _document(source), "added": added.is_new and not dry_run, **preview_document(preview)})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from watchline.app.sources.results import Addition, Preview
+from watchline.projections.sources.state import SourceState
 from watchline.text.masking import recorded_address
 from watchline.text.plurals import counted
 
@@ -40,8 +41,12 @@ def preview_lines(preview: Preview) -> Iterator[str]:
         yield f"It gets {written}, which labels each item major, minor, patch or prerelease.{undo}"
 
 
-def notes(preview: Preview, added: Addition) -> Iterator[str]:
+def notes(preview: Preview, added: Addition, past: SourceState) -> Iterator[str]:
     asked, source = preview.asked, added.source
+    if past.paused_at:
+        yield f"{source.id} is still paused; to check it again, run `watchline sources resume {source.id}`"
+    if past.muted_at:
+        yield f"{source.id} is still muted; to be told of its items, run `watchline sources unmute {source.id}`"
     if not added.is_new:
         if asked.options or asked.render or asked.versions is not None:
             yield f"{source.id} keeps the options that it has; to change them, edit it, or remove it and add it again"

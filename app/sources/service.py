@@ -22,10 +22,12 @@ from watchline.app.sources.names import source_named, typed_address
 from watchline.app.sources.previews import Previewer
 from watchline.app.sources.results import Addition, Export, Import, NewSource, Preview
 from watchline.app.sources.untrusted import VERSIONS
+from watchline.consumers.recorder.listings import listing_of
 from watchline.events.checks import CheckResult, Request
 from watchline.events.errors import FileError, SourceError, UsageError
 from watchline.events.sources import Source
 from watchline.producers.http.guards import address_guard
+from watchline.projections.read_model import ReadModel
 from watchline.projections.sources.state import SourceState
 from watchline.store.runner import Progress
 from watchline.system.secrets import Secrets
@@ -85,6 +87,15 @@ class SourceService:
         if added.left_out:
             raise UsageError(f"it cannot be added: {added.left_out[0].reason}")
         return Addition(added.sources[0], is_new=True)
+
+    def history(self, source: Source) -> SourceState:
+        """What the log has of a source, even one that was just added again under another id."""
+
+        def read(state: ReadModel) -> SourceState | None:
+            listing = listing_of(state.sources.listings(), source)
+            return state.sources.keyed(listing.key) if listing else None
+
+        return self._app.read(read) or SourceState()
 
     def import_opml(self, data: bytes, name: str = "the OPML file", kind: str = "", *, dry_run: bool = False) -> Import:
         """Add the feeds of an OPML document, without fetching them. `name` is the file's name in error messages."""

@@ -35,6 +35,12 @@ def listings(known: Sequence[Listing], sources: Sequence[Source]) -> list[Source
     return renames + others
 
 
+def listing_of(known: Sequence[Listing], source: Source) -> Listing | None:
+    """The listing whose history the source has, or will take once it is listed."""
+    own = next((state for state in known if state.id == source.id), None)
+    return own if own and own.url == source.address else _former_listings(known, [source]).get(source.id, own)
+
+
 def _former_listings(unclaimed: Sequence[Listing], sources: Sequence[Source]) -> dict[str, Listing]:
     """Map the id of each renamed source to its listing, which has the same address.
 
