@@ -1,6 +1,8 @@
 """The events about routes, deliveries, parked work and subscriptions."""
 
+from collections.abc import Iterable
 from datetime import timedelta
+from hashlib import sha256
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -12,6 +14,10 @@ from watchline.events.payloads import Boundary, Part, Payload, Position, Role, T
 ANSWERED = "consumer-answered"
 
 _REACHED = "Of a mail: a hash of each recipient who got it at this attempt, and is not sent it again."
+
+
+def message_id(*parts: object) -> str:
+    return "msg_" + sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 class RouteFilter(Part):
@@ -54,6 +60,17 @@ class DeliveryMade(Payload):
     delivery_id: Text
     attempt: int
     answer: dict[str, Any] | None = Field(default=None, description="What a plug-in's consumer made of the event.")
+
+    def is_of(self, log_id: str | None, line_hash: str) -> bool:
+        """Whether the id shows that the line with this hash was sent, and was at the position `cause` at the time."""
+        return self.delivery_id == message_id(log_id, self.route, self.cause, line_hash)
+
+    def pushed_down_by(self, log_id: str | None, line_hashes: Iterable[str]) -> int:
+        """How far below `cause` the line that was sent now stands. `line_hashes` are of the lines from `cause` on.
+
+        It is 0 also if no line fits the id, as after an erasure or a repair, which change lines and positions.
+        """
+        return next((shift for shift, one in enumerate(line_hashes) if self.is_of(log_id, one)), 0)
 
     def routed_as(self) -> list[str]:
         return [] if self.answer is None else [ANSWERED]

@@ -1,15 +1,18 @@
 """Signs that two copies of the log were merged, where a copy had no checksums or gained only other tools' lines.
 
-Damage is not mistaken for a merge: one changed byte cannot make a repeat, and moved items count only in a log with no
+Damage is not mistaken for a merge: one changed byte cannot make a repeat, and moved lines count only in a log with no
 other damage.
 """
 
 import sqlite3
+from itertools import islice
 
-from watchline.events.envelope import Event
+from watchline.events.envelope import Event, line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import LogOpened
+from watchline.events.repairs import LogRepaired
 from watchline.events.report_events import ReportPublished
+from watchline.events.work import DeliveryMade
 from watchline.store import damage
 from watchline.store.lines import Lines
 from watchline.store.projection import Projection
@@ -17,11 +20,13 @@ from watchline.store.projection import Projection
 _TABLES = """
 -- Each copy goes on from the last report that both had, with the same number and start.
 CREATE TABLE report_starts (number TEXT, start INTEGER, at TEXT, PRIMARY KEY (number, start)) WITHOUT ROWID;
+-- At most one row: the first delivery with the highest `cause` since the last repair.
+CREATE TABLE furthest_delivery (position INTEGER, cause INTEGER);
 """
 
 
 class MergeProjection(Projection):
-    name, version, tables, reads = "merges", 2, _TABLES, ("items",)
+    name, version, tables, reads = "merges", 3, _TABLES, ("items",)
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
@@ -29,6 +34,9 @@ class MergeProjection(Projection):
         self._unclassified: dict[tuple[str, str], int] = {}
         self._moved: list[Event[ItemClassified]] = []
         """Classifications whose `item-seen` may be later in the log than their `cause` says."""
+        self._furthest: Event[DeliveryMade] | None = None
+        """The delivery with the highest `cause` in this transaction, since any repair."""
+        self.handle({DeliveryMade: self._delivered, LogRepaired: self._repaired})
         self.handle({LogOpened: self._opened, ReportPublished: self._published})
         self.handle({ItemSeen: self._seen, ItemClassified: self._classified})
 
@@ -52,9 +60,39 @@ class MergeProjection(Projection):
         if self._unclassified.pop((event.payload.item_id, event.payload.hash), 0) > event.payload.cause:
             self._moved.append(event)
 
+    def _delivered(self, event: Event[DeliveryMade]) -> None:
+        if not self._furthest or event.payload.cause > self._furthest.payload.cause:
+            self._furthest = event
+
+    def _repaired(self, event: Event[LogRepaired]) -> None:
+        self._furthest = None
+        self._forget_delivery()
+
+    def _forget_delivery(self) -> None:
+        """Drop the furthest delivery and its finding, so that the result does not depend on where transactions end."""
+        self._run("DELETE FROM damage WHERE kind = 'repeated' AND position IN (SELECT position FROM furthest_delivery)")
+        self._run("DELETE FROM furthest_delivery")
+
     def look_back(self, log: Lines) -> None:
         self._find_repeats(log)
+        self._check_delivery(log)
         self._find_moves(log)
+
+    def _check_delivery(self, log: Lines) -> None:
+        """Find a sent event that merged-in lines have pushed down, so that another line would count as sent.
+
+        A merge pushes down every later line, so it is enough to check the delivery with the highest `cause`.
+        `LogVerifier` must find all that this does, or `log repair` would see nothing to mend.
+        """
+        event = self._furthest
+        if not event or event.payload.cause <= (log.value("SELECT cause FROM furthest_delivery") or 0):
+            return
+        made = event.payload
+        self._forget_delivery()
+        self._run("INSERT INTO furthest_delivery VALUES (?, ?)", (event.position, made.cause))
+        lines = islice(log.as_written().scan(made.cause - 1), event.position - made.cause)
+        if not log.damage() and made.pushed_down_by(log.log_id, (line_hash(text) for _, text in lines)):
+            damage.note(self._db, event.position, "repeated")
 
     def _find_moves(self, log: Lines) -> None:
         """Find items that are no longer at the position that their classification names.

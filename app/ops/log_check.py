@@ -12,12 +12,13 @@ from watchline import plugins, schemas
 from watchline.events import kfm
 from watchline.events.alerts import DigestMade, ItemsRouted
 from watchline.events.custom import CustomEvent
-from watchline.events.envelope import Event, Unreadable, decode
+from watchline.events.envelope import Event, Unreadable, decode, line_hash
 from watchline.events.erasures import ItemsErased
 from watchline.events.errors import ContractError
 from watchline.events.item_events import SKIP, ItemClassified, ItemsCompleted, ItemsDamped, ItemSeen
 from watchline.events.payloads import LogChecksum, LogOpened, Payload, Role
 from watchline.events.positions import positions_in
+from watchline.events.repairs import LogRepaired
 from watchline.events.report_events import KfmCandidate, ReportPublished
 from watchline.events.source_events import SourceListed
 from watchline.events.triage import Action, ActionUndone
@@ -118,6 +119,36 @@ class _ReportHistory(HistoryCheck):
         return None
 
 
+class _FurthestDelivery:
+    """Checks the delivery with the highest `cause` since the last repair, as `MergeProjection` does."""
+
+    _HASH_SIZE = len(line_hash(b""))
+
+    def __init__(self) -> None:
+        self._hashes = bytearray()
+        self._log_id: str | None = None
+        self._made: DeliveryMade | None = None
+        self._position = 0
+
+    def take(self, line: bytes, event: Event[Payload] | Unreadable | None) -> None:
+        self._hashes += line_hash(line).encode()
+        if isinstance(event, Event):
+            match payload := event.payload:
+                case LogOpened():
+                    self._log_id = self._log_id or payload.log_id
+                case LogRepaired():
+                    self._made = None
+                case DeliveryMade() if not self._made or payload.cause > self._made.cause:
+                    self._made, self._position = payload, event.position
+
+    def problems(self) -> Iterator[tuple[int, str]]:
+        if made := self._made:
+            size = self._HASH_SIZE
+            hashes = (self._hashes[(at - 1) * size : at * size].decode() for at in range(made.cause, self._position))
+            if shift := made.pushed_down_by(self._log_id, hashes):
+                yield self._position, f"it names line {made.cause}, but what it sent is now line {made.cause + shift}"
+
+
 class LogVerifier:
     """Verifies a log. The counts are filled in by `problems`."""
 
@@ -130,6 +161,7 @@ class LogVerifier:
         self._found: list[tuple[int, str]] = []
         self._run_on: set[int] = set()
         self._newer: dict[int, ContractError] = {}
+        self._delivery = _FurthestDelivery()
         features = (check() for check in plugins.subclasses("log_check", HistoryCheck))
         self._checks = [_CoreHistory(), _ReportHistory(), *features]
 
@@ -146,7 +178,7 @@ class LogVerifier:
         is_damaged = findings and not any(one.is_merge for one in findings)
         damaged_from = findings[0].position if is_damaged else self.lines + 1
         excused = {*blamed, *self.torn}
-        found = [(one.position, one.problem) for one in findings]
+        found = [(one.position, one.problem) for one in findings] or [*self._delivery.problems()]
         for position, problem in self._found:
             if position not in excused and (position < damaged_from or judged.verdict(position) != Verdict.SOUND):
                 found.append((position, problem))
@@ -158,6 +190,7 @@ class LogVerifier:
             event = decode(self.lines, line, custom=True)
         except ContractError as error:
             event, self._newer[self.lines] = None, error
+        self._delivery.take(line, event)
         self._kinds.append(type(event.payload) if isinstance(event, Event) else None)
         if isinstance(event, Unreadable) and run_on_at(line):
             self._run_on.add(self.lines)

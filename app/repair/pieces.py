@@ -55,7 +55,7 @@ class Piece:
     own: int = 0
     """Its position in the copy of the log that it was written to."""
     cause: "Piece | None" = None
-    """For a classification, its item. For an item that is lost, its classification."""
+    """For a classification, its item. For a lost item, its classification. For a delivery, its event, if that moved."""
     has_true_range: bool = False
     """For a report: whether its range ends at the report's own place in the log."""
     new: int = 0

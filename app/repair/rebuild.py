@@ -255,8 +255,9 @@ class Rebuild:
             while last and not last.reach:  # A conflict marker, which a later writer counted.
                 last = side.at(position := position - 1)
             return last.reach if last else min(position, len(self.log)) if position < piece.own else len(self.log)
-        target = piece.cause if piece.type == ItemClassified.type else side.at(position)
-        if position in side.doubtful and self._models[piece.type] in (DeliveryMade, *_ATTEMPTS):
+        is_known = piece.type == ItemClassified.type or (piece.type == DeliveryMade.type and piece.cause)
+        target = piece.cause if is_known else side.at(position)
+        if position in side.doubtful and not piece.cause and self._models[piece.type] in (DeliveryMade, *_ATTEMPTS):
             target = self._work.doubtful_cause(side, piece, self._foreign)
         if not (target and target.new):
             raise RepeatError if target and not target.loss else GoneError

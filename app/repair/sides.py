@@ -1,7 +1,7 @@
 """Which copy of the log each line was written to, and so what the positions in it mean.
 
 Conflict markers and checksums say where a side begins. Where they do not, the events do: a classification names its
-item's position, and a report names its own.
+item's position, a report names its own, and a delivery's id shows which line was at the position that it names.
 """
 
 from dataclasses import dataclass, field
@@ -9,11 +9,14 @@ from itertools import count, pairwise
 from zlib import crc32
 
 from watchline.app.repair.pieces import Body, Fork, Piece, Pieces, hole
+from watchline.events.envelope import line_hash
 from watchline.events.item_events import ItemClassified, ItemSeen
 from watchline.events.payloads import LogOpened, Payload, Role
 from watchline.events.positions import positions_in, unique_fields
 from watchline.events.registry import payload_of
+from watchline.events.repairs import LogRepaired
 from watchline.events.report_events import ReportPublished
+from watchline.events.work import DeliveryMade
 from watchline.store.checksums import Verdict
 
 _FEW, _MANY = 3, 1000
@@ -112,6 +115,8 @@ class _SideFinder:
         self._suspected: tuple[Piece, Side, int, int] | None = None
         """Missing lines that a second event must confirm: the place, the side, its `confirmed`, and the shift."""
         self._opened: Piece | None = None
+        self._repaired = max((piece.line for piece in pieces.all if piece.type == LogRepaired.type), default=0)
+        """The line of the last repair. The ids of deliveries before it may be of positions that it changed."""
 
     @property
     def _side(self) -> Side:
@@ -168,6 +173,33 @@ class _SideFinder:
             self._opened = self._opened or piece
         elif not piece.is_checksum and (model := payload_of(piece.type)):
             self._check_other(piece, model, piece.body)
+            if model is DeliveryMade and piece.line > self._repaired:
+                self._check_delivery(piece, DeliveryMade.model_validate(piece.body))
+
+    def _check_delivery(self, piece: Piece, made: DeliveryMade) -> None:
+        """Find the line that was sent by the delivery's id, if it is further down the file than `cause` says."""
+        side, log_id = self._side, self._opened.body["log_id"] if self._opened else None
+        if not (named := side.at(made.cause)) or made.is_of(log_id, line_hash(named.text)):
+            return
+        below = (self._by_line[at] for at in range(named.line, piece.line - 1))
+        piece.cause = sent = next((one for one in below if made.is_of(log_id, line_hash(one.text))), None)
+        if sent and side.is_base_certain and side.at(sent.own) is sent:
+            self._split_at_foreign(sent, sent.own - made.cause)
+
+    def _split_at_foreign(self, sent: Piece, count: int) -> None:
+        """Begin a side after the last `count` foreign lines in a row above `sent`. They are taken as another copy's."""
+        side, run = self._side, 0
+        # `confirmed` is no bound here, since a report confirms its place even with foreign lines just above it.
+        for above in reversed(side.written):
+            if (above.loss and not above.is_foreign) or (above.type == ItemSeen.type and above.own <= side.confirmed):
+                return  # Damage may explain the move, and nothing above an item that is in its place can.
+            run = run + 1 if above.is_foreign and above.own < sent.own else 0
+            if run == count > 0:
+                base, moved = above.own - 1, side.since(above.own + count)
+                del side.lines[-len(moved) :]
+                side.confirmed = min(side.confirmed, base)
+                self._begin(side, base, is_certain=True).put(base + 1, moved)
+                return
 
     def _check_other(self, piece: Piece, model: type[Payload], body: Body) -> None:
         """Confirm or correct positions from an event that names another both by position and by a unique value."""

@@ -7,8 +7,8 @@ from itertools import takewhile
 from watchline.app.repair.new_log import NewLog, RepeatError
 from watchline.app.repair.pieces import Body, Piece
 from watchline.app.repair.sides import Side
-from watchline.consumers.delivery.messages import is_id_of
 from watchline.events.alerts import DigestMade
+from watchline.events.envelope import line_hash
 from watchline.events.positions import GoneError
 from watchline.events.routing import route_consumer
 from watchline.events.work import DeliveryMade, RouteClosed, WorkReleased
@@ -91,9 +91,9 @@ class WorkRepair:
         an unsent event from being sent.
         """
         if piece.type == DeliveryMade.type:
-            made, log_id = piece.body, self._log.read(lambda state: state.log.log_id)
-            for one in filter(None, (side.at(made["cause"]), *lines)):
-                if one.new and is_id_of(made["delivery_id"], log_id, made["route"], made["cause"], one.text):
+            made, log_id = DeliveryMade.model_validate(piece.body), self._log.read(lambda state: state.log.log_id)
+            for one in filter(None, (side.at(made.cause), *lines)):
+                if one.new and made.is_of(log_id, line_hash(one.text)):
                     return one
         raise GoneError("may name the wrong event (so an event may be sent again)")
 

@@ -1,7 +1,6 @@
 """From a recorded event to a message that is complete in itself, so that any host can send it."""
 
 from functools import partial
-from hashlib import sha256
 
 import orjson
 from pydantic import BaseModel
@@ -37,6 +36,7 @@ from watchline.events.routing import chosen_as, route_consumer
 from watchline.events.source_events import BROKE, FIRED, RECOVERED, CoverageGap, SourceChecked
 from watchline.events.triage import Action
 from watchline.events.work import DeliveryFailed, WorkParked
+from watchline.events.work import message_id as _id
 from watchline.projections.read_model import ReadModel
 from watchline.text.headings import cut, heading
 from watchline.text.plurals import counted
@@ -66,15 +66,6 @@ def trial_message(route: Route) -> Message:
     lines = _wording(route, "route-tested")([line_of(text)], lambda: SAMPLE)
     content = Content("Watchline: a test", lines, "watchline routes list", document)
     return Message(id=_id(route.name, now), subject=content.subject, body=route.to.render(content, route.limit))
-
-
-def _id(*parts: object) -> str:
-    return "msg_" + sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-def is_id_of(delivery_id: str, log_id: str | None, route: str, position: int, line: bytes) -> bool:
-    """Whether `_message` gave this id to the route's message about this line, which was then at this position."""
-    return delivery_id == _id(log_id, route, position, line_hash(line))
 
 
 def _message(route: Route, state: ReadModel, event: Event[Payload], attempt: int) -> Message:

@@ -3,6 +3,7 @@ import json
 import os
 import re
 from collections import Counter
+from itertools import islice
 
 import pytest
 
@@ -18,8 +19,9 @@ from watchline.app.engine.heartbeat import only_serve
 from watchline.app.ops.bookmarks import RewoundError
 from watchline.app.repair import service
 from watchline.app.routing.router import Router
+from watchline.events.envelope import line_hash
 from watchline.events.source_events import SourceResumed
-from watchline.events.work import DeliveryMade
+from watchline.events.work import DeliveryMade, message_id
 from watchline.store.rewrite import originals
 
 
@@ -151,6 +153,59 @@ def test_a_side_that_has_only_deliveries_does_not_pass_off_one_event_as_another(
     repair(ours)
     ours.run()
     assert {b"tool-ours", b"tool-too"} <= deployments_sent(site).keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shared", "our_count", "their_steps"),
+    [(0, 1, "tool run"), (1, 2, "tool tool run tool run tool"), (0, 2, "record tool run"), (1, 1, "run tool run")],
+)
+def test_a_merge_that_moves_only_a_sent_event_is_noticed(with_tools, site, shared, our_count, their_steps):
+    names = (f"tool-{number}" for number in range(20))
+    deployed(ours := with_tools.first, *islice(names, shared))
+    theirs = with_tools.clone(ours)
+    deployed(ours, *islice(names, our_count))
+    steps = {
+        "tool": lambda: deployed(theirs, next(names)),
+        "run": theirs.run,
+        "record": lambda: record(theirs, SourceResumed(source_id="b")),
+    }
+    for step in their_steps.split():
+        steps[step]()
+    merge(ours, theirs, "union")
+
+    assert "merged from two copies" in ours.run(expect=1).err
+    assert "but what it sent is now line" in ours.call("log", "verify", expect=3).out
+    assert repair(ours)["copies"] == 2
+    ours.run()
+    assert list(deployments_sent(site).values()) == [1] * (shared + our_count + their_steps.count("tool"))
+    assert not repair(ours)["needed"]
+
+
+@pytest.mark.slow
+def test_deliveries_out_of_order_are_each_credited_to_the_event_that_moved(with_tools, site):
+    ours, theirs = with_tools.first, with_tools.clone(with_tools.first)
+    deployed(ours, "tool-a", "tool-b", "tool-c")
+    record(theirs, SourceResumed(source_id="b"))
+    deployed(theirs, "tool-w", "tool-x", "tool-y", "tool-z")
+    log_id, lines = theirs.events("log-opened")[0]["log_id"], theirs.lines()
+    for cause in (len(lines), len(lines) - 3):
+        sent = message_id(log_id, "tools", cause, line_hash(lines[cause - 1]))
+        record(theirs, DeliveryMade(route="tools", cause=cause, delivery_id=sent, attempt=1))
+    merge(ours, theirs, "union")
+    repair(ours)
+    ours.run()
+    assert deployments_sent(site) == dict.fromkeys([b"tool-a", b"tool-b", b"tool-c", b"tool-x", b"tool-y"], 1)
+
+
+@pytest.mark.slow
+def test_a_sent_event_that_is_repeated_or_changed_in_place_is_no_sign_of_a_merge(with_tools):
+    deployed(project := with_tools.first, "tool-same", "tool-same")
+    project.run()
+    assert not repair(project)["needed"]
+    write_lines(project, [line.replace(b"tool-same", b"[erased]") for line in project.lines()])
+    project.call("replay")
+    assert not repair(project)["needed"]
 
 
 @pytest.mark.slow
