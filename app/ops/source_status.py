@@ -58,7 +58,7 @@ def source_row(
         standing, reason = "empty", EMPTY
     else:
         standing = "stale" if is_stale(past.pace, checked_at) else "ok"
-    row = {
+    row: Row = {
         "id": source.id,
         "title": source.title,
         "kind": source.kind,

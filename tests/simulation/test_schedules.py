@@ -16,18 +16,7 @@ EVERY_FAULT = {
     *(f"kill {role}" for role in ("serve", "run", "worker", "classifier", "kfm", "subscriber", "deliverer")),
     *(f"{mishap} {letter}" for mishap in ("drop", "repeat", "delay") for letter in ("check", "results")),
 }
-FIRST_SEEDS = {
-    "failure-ends-the-work": 14,
-    "no-attempt-dedupe": 58,
-    "no-clock-correction": 389,
-    "no-folder-sync": 12,
-    "no-fsync-by-reader": 19,
-    "no-fsync-by-writer": 88,
-    "no-takeover": 156,
-    "refusal-taken-as-delivery": 14,
-    "reports-overlap": 14,
-    "router-trusts-its-snapshot": 572,
-}
+FIRST_SEEDS = {"no-clock-correction": 265, "no-fsync-by-writer": 40, "no-takeover": 362}
 """Where the search starts, for the mutants that few schedules catch. A stale number only makes it longer."""
 RACES = {"router-trusts-its-snapshot"}
 """These show only if another process comes between a read and the lock, which hundreds of schedules may never try."""
