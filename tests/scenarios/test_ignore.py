@@ -160,9 +160,9 @@ def test_a_price_that_settles_beside_an_advert_is_told(told):
 
 @pytest.mark.parametrize("page", ['<p class="{0}{1}">{0}{1}', "<p><b>{0}</b>{1}"])
 def test_the_outline_holds_no_secret(page, bench, told, monkeypatch):
-    monkeypatch.setenv("KEY", "front&back-9f2c")
-    told(page.format("front&amp;", "back-9f2c"), text="p", url=bench.site.url("/news?key=${KEY}"))
-    assert b"9f2c" not in bench.project.files.log.read_bytes()
+    monkeypatch.setenv("KEY", "front&back-9z2q")
+    told(page.format("front&amp;", "back-9z2q"), text="p", url=bench.site.url("/news?key=${KEY}"))
+    assert b"9z2q" not in bench.project.files.log.read_bytes()
 
 
 def test_a_selector_is_told_from_a_pattern():

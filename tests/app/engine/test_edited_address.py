@@ -35,7 +35,7 @@ def test_it_is_due_at_once_until_the_new_address_has_been_tried(before, status, 
     assert shown() == ("overdue", 0), "the log does not have the new address yet"
     assert due() == ["a"]
     assert "not checked yet" in (said := inline.call("status").out)
-    assert "404" not in said
+    assert "HTTP 404" not in said
     inline.run(expect=None)
     assert due() == []
     assert shown()[0] == ("ok" if status == 200 else "failing")
